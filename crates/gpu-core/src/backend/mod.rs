@@ -1,0 +1,44 @@
+//! What a backend implements. Applications and libraries need nothing from here.
+//!
+//! A backend is a [`Backend`], which lists and opens devices, and a [`RawDevice`], which makes the
+//! driver's calls. Validation, ordering, lifetimes and caching are written once, above them.
+
+mod handles;
+mod open_devices;
+mod raw_device;
+
+pub use handles::{
+    ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawKernel,
+    RawLaunch, RawModule, RawPinned, RawStream, Rows,
+};
+pub use open_devices::OpenDevices;
+pub use raw_device::RawDevice;
+
+use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
+
+/// A family of devices and their compiler. Making one loads nothing and cannot fail.
+pub trait Backend: Send + Sync + 'static {
+    /// The name before the colon in `cuda:0`.
+    fn name(&self) -> &str;
+
+    /// How many devices there are, at least one.
+    ///
+    /// The error's kind is [`NoDevice`](crate::ErrorKind::NoDevice) where the machine has no such
+    /// hardware, and any other where it has some that cannot be used.
+    fn device_count(&self) -> Result<usize>;
+
+    /// Describes a device without opening it.
+    fn device_info(&self, ordinal: usize) -> Result<DeviceInfo>;
+
+    /// Opens a device. While it is open, opening it again gives the same one.
+    fn open(&self, ordinal: usize) -> Result<Device>;
+
+    /// Compiles CUDA C++ for `target`, such as `sm_90`. It needs no device.
+    fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image>;
+
+    /// The driver and compiler that the backend uses, for people to read: each one's role, and its
+    /// version and path or the reason that it is missing.
+    fn components(&self) -> Vec<(String, Result<String>)> {
+        Vec::new()
+    }
+}

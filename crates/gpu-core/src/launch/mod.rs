@@ -1,0 +1,5 @@
+//! Launching kernels.
+
+mod options;
+
+pub use options::{LaunchExtension, LaunchOptions};

@@ -1,0 +1,91 @@
+//! What is known about a loaded kernel.
+
+use std::fmt;
+
+/// A kernel's signature and limits. A backend starts from [`KernelInfo::new`] and sets the rest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelInfo {
+    /// The parameters in order, or `None` where neither the image nor the driver tells them.
+    pub params: Option<Vec<Param>>,
+    /// The most threads in a block of this kernel, given its registers and launch bounds.
+    pub max_block_threads: u32,
+    /// Bytes of shared memory that the kernel declares.
+    pub static_shared_memory: u32,
+    /// The most bytes of dynamic shared memory that a launch can ask for.
+    pub max_dynamic_shared_memory: u32,
+    /// Registers for each thread, on devices that count them.
+    pub registers: Option<u32>,
+}
+
+impl KernelInfo {
+    /// Describes a kernel with unknown parameters and no shared memory.
+    pub fn new(max_block_threads: u32) -> Self {
+        Self {
+            params: None,
+            max_block_threads,
+            static_shared_memory: 0,
+            max_dynamic_shared_memory: 0,
+            registers: None,
+        }
+    }
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its size in bytes.
+    pub size: u32,
+    /// What it holds.
+    pub kind: ParamKind,
+}
+
+impl Param {
+    /// Pairs a size with a kind.
+    pub const fn new(size: u32, kind: ParamKind) -> Self {
+        Self { size, kind }
+    }
+}
+
+/// What a parameter or an argument holds. Two kinds that are both known must agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ParamKind {
+    /// A device address.
+    Pointer,
+    /// An integer, a `bool` or an enumeration.
+    Integer,
+    /// A floating-point number.
+    Float,
+    /// A struct, or anything that the image does not tell apart.
+    Bytes,
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bits = u64::from(self.size) * 8;
+        match self.kind {
+            ParamKind::Pointer => f.write_str("pointer"),
+            ParamKind::Integer => write!(f, "{bits}-bit integer"),
+            ParamKind::Float => write!(f, "{bits}-bit float"),
+            ParamKind::Bytes if self.size == 1 => f.write_str("1 byte"),
+            ParamKind::Bytes => write!(f, "{} bytes", self.size),
+        }
+    }
+}
+
+/// How a kernel would like on-chip memory divided between shared memory and cache. It is a hint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CachePreference {
+    /// Let the driver choose.
+    #[default]
+    None,
+    /// More shared memory.
+    Shared,
+    /// More first-level cache.
+    L1,
+    /// The same of each.
+    Equal,
+}
