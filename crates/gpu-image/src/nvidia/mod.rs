@@ -1,0 +1,5 @@
+//! NVIDIA's formats.
+
+pub(crate) mod cubin;
+pub(crate) mod ptx;
+mod tokens;
