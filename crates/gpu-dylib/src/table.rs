@@ -1,0 +1,247 @@
+//! The macro that turns a routine list into a table, and what its expansion calls.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use crate::{Library, LoadError, MissingRoutine};
+
+/// Turns a routine list into a table of function pointers.
+///
+/// Each routine is named once, by its exact exported symbol. Its type is the alias of the same name
+/// in the module after `from`, which bindgen writes, so no symbol can get another's prototype.
+///
+/// - A **required** routine is a field. Loading reports all that are missing.
+/// - An **optional** routine is a method, which looks it up on first use.
+/// - `linked if <cfg predicate>;` adds `linked()`, for a library that was linked at build time.
+///
+/// A pointer taken from a table may be called only while the table lives. The
+/// [crate's example](crate) shows the syntax.
+#[macro_export]
+macro_rules! routines {
+    (
+        $(#[$meta:meta])*
+        $vis:vis struct $table:ident from $prototypes:ident;
+        required { $($required:ident,)* }
+        optional { $($optional:ident,)* }
+        $(linked if $linked:meta;)?
+    ) => {
+        $(#[$meta])*
+        #[allow(non_snake_case)]
+        $vis struct $table {
+            $(
+                #[doc = concat!("The required routine `", stringify!($required), "`.")]
+                pub $required: $prototypes::$required,
+            )*
+            $($optional: $crate::__private::Lazy<$prototypes::$optional>,)*
+            symbols: $crate::__private::Symbols,
+        }
+
+        #[allow(non_snake_case, dead_code)]
+        impl $table {
+            /// The symbols that a library must export.
+            pub const REQUIRED: &[&str] = &[$(stringify!($required)),*];
+            /// The symbols that a library may export.
+            pub const OPTIONAL: &[&str] = &[$(stringify!($optional)),*];
+
+            /// Loads the required routines. The table owns the library, and unloads it on drop.
+            ///
+            /// # Safety
+            /// Each listed symbol that the library exports is a function with its prototype.
+            pub unsafe fn from_library(library: $crate::Library) -> Result<Self, $crate::LoadError> {
+                // SAFETY: the caller makes the same promise.
+                unsafe { Self::load($crate::__private::Symbols::Library(library)) }
+            }
+
+            /// Loads the required routines through a closure that gives an address, or null.
+            ///
+            /// # Safety
+            /// Each address is that of a function with the symbol's prototype, and stays so while
+            /// the closure lives.
+            pub unsafe fn from_lookup(
+                lookup: impl Fn(&::std::ffi::CStr) -> *const ::std::ffi::c_void
+                    + Send
+                    + Sync
+                    + 'static,
+            ) -> Result<Self, $crate::LoadError> {
+                // SAFETY: the caller makes the same promise.
+                unsafe { Self::load($crate::__private::Symbols::Lookup(Box::new(lookup))) }
+            }
+
+            unsafe fn load(symbols: $crate::__private::Symbols) -> Result<Self, $crate::LoadError> {
+                let [$($required),*] = symbols.all([$($crate::__symbol!($required)),*])?;
+                Ok(Self {
+                    // SAFETY: the address is not null, and the caller vouches for its prototype.
+                    $($required: unsafe {
+                        ::std::mem::transmute::<*const ::std::ffi::c_void, $prototypes::$required>(
+                            $required,
+                        )
+                    },)*
+                    $($optional: $crate::__private::Lazy::default(),)*
+                    symbols,
+                })
+            }
+
+            /// The file that the table was loaded from, if it owns one.
+            pub fn path(&self) -> Option<&::std::path::Path> {
+                self.symbols.path()
+            }
+
+            $(
+                #[doc = concat!("The optional routine `", stringify!($optional), "`.")]
+                #[inline]
+                pub fn $optional(&self) -> Result<$prototypes::$optional, $crate::MissingRoutine> {
+                    let symbol = $crate::__symbol!($optional);
+                    // SAFETY: whoever made the table vouched for this symbol's prototype.
+                    unsafe { self.$optional.get(&self.symbols, symbol) }
+                }
+            )*
+        }
+
+        impl ::std::fmt::Debug for $table {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.debug_struct(stringify!($table)).field("path", &self.path()).finish_non_exhaustive()
+            }
+        }
+
+        $crate::__linked!([$($linked)?] $table $($required)*);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __symbol {
+    ($name:ident) => {
+        const { $crate::__private::symbol(concat!(stringify!($name), "\0")) }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __linked {
+    ([] $($rest:tt)*) => {};
+    ([$predicate:meta] $table:ident $($required:ident)*) => {
+        #[cfg($predicate)]
+        impl $table {
+            /// Makes a table of the library that was linked at build time.
+            ///
+            /// Only the required routines are linked, so an older library still links and starts.
+            /// Optional ones are looked up among the symbols that the running program can see.
+            ///
+            /// # Safety
+            /// Each listed symbol in the program is a function with its prototype.
+            pub unsafe fn linked() -> Result<Self, $crate::LoadError> {
+                // Only their addresses are taken, so these need no parameters.
+                #[allow(clashing_extern_declarations)]
+                unsafe extern "C" {
+                    $(fn $required();)*
+                }
+                let symbols = $crate::__private::Symbols::linked(vec![
+                    $(($crate::__symbol!($required), $required as unsafe extern "C" fn())),*
+                ]);
+                // SAFETY: the caller makes the same promise.
+                unsafe { Self::load(symbols) }
+            }
+        }
+    };
+}
+
+/// Copies the string that a routine returned, or gives `None` for a null pointer.
+///
+/// # Safety
+/// A pointer that is not null points to a string that ends in NUL.
+pub unsafe fn text(string: *const c_char) -> Option<String> {
+    // SAFETY: the caller vouches for the string.
+    (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned())
+}
+
+/// An identifier and its NUL as a C string.
+pub const fn symbol(name: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(symbol) => symbol,
+        Err(_) => c"",
+    }
+}
+
+type Lookup = dyn Fn(&CStr) -> *const c_void + Send + Sync;
+
+/// Where a table's addresses come from.
+#[allow(missing_debug_implementations)]
+pub enum Symbols {
+    /// A library that the table owns.
+    Library(Library),
+    /// The caller's closure.
+    Lookup(Box<Lookup>),
+}
+
+impl Symbols {
+    /// These routines, and then whatever the running program can see.
+    pub fn linked(routines: Vec<(&'static CStr, unsafe extern "C" fn())>) -> Self {
+        let program = Library::program();
+        Self::Lookup(Box::new(move |symbol| {
+            match (routines.iter().find(|(name, _)| *name == symbol), &program) {
+                (Some((_, routine)), _) => *routine as *const c_void,
+                (None, Some(program)) => program.address(symbol),
+                (None, None) => std::ptr::null(),
+            }
+        }))
+    }
+
+    /// The library's file.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Library(library) => Some(library.path()),
+            Self::Lookup(_) => None,
+        }
+    }
+
+    /// The address of every symbol, none null, or else the names of all that are missing.
+    pub fn all<const N: usize>(
+        &self,
+        symbols: [&'static CStr; N],
+    ) -> Result<[*const c_void; N], LoadError> {
+        let addresses = symbols.map(|symbol| self.address(symbol));
+        let missing = symbols.into_iter().zip(addresses).filter(|(_, address)| address.is_null());
+        let missing: Vec<_> = missing.map(|(symbol, _)| name(symbol)).collect();
+        if missing.is_empty() { Ok(addresses) } else { Err(LoadError::Missing(missing)) }
+    }
+
+    fn address(&self, symbol: &CStr) -> *const c_void {
+        match self {
+            Self::Library(library) => library.address(symbol),
+            Self::Lookup(lookup) => lookup(symbol),
+        }
+    }
+}
+
+#[cold]
+fn name(symbol: &'static CStr) -> &'static str {
+    symbol.to_str().unwrap_or_default()
+}
+
+/// An optional routine, which is looked up at most once.
+#[derive(Debug)]
+pub struct Lazy<F>(OnceLock<Option<F>>);
+
+impl<F> Default for Lazy<F> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<F: Copy> Lazy<F> {
+    /// The routine.
+    ///
+    /// # Safety
+    /// `F` is the function pointer type of `symbol`.
+    #[inline]
+    pub unsafe fn get(&self, from: &Symbols, symbol: &'static CStr) -> Result<F, MissingRoutine> {
+        const { assert!(size_of::<F>() == size_of::<*const c_void>()) };
+        let routine = self.0.get_or_init(|| {
+            let address = from.address(symbol);
+            // SAFETY: the address is not null, and the caller vouches for its type.
+            (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
+        });
+        routine.ok_or_else(|| MissingRoutine { symbol: name(symbol) })
+    }
+}
