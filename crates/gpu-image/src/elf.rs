@@ -18,6 +18,8 @@ const NULL: u32 = 0;
 const NO_BITS: u32 = 8;
 const EXTENDED_INDICES: u32 = 18;
 pub(crate) const SYMBOL_TABLE: u32 = 2;
+pub(crate) const NOTE: u32 = 7;
+pub(crate) const DYNAMIC_SYMBOL_TABLE: u32 = 11;
 
 /// Section indices from here on have special meanings.
 const RESERVED_INDEX: u16 = 0xff00;

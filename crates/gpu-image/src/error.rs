@@ -40,6 +40,8 @@ pub enum Error {
 pub(crate) enum Flaw {
     Damaged(String),
     Unsupported(String),
+    /// An entry's error, which names the entry's format already.
+    Inner(Error),
 }
 
 pub(crate) type Result<T, E = Flaw> = std::result::Result<T, E>;
@@ -53,6 +55,7 @@ impl Flaw {
         match self {
             Self::Damaged(reason) => Error::Damaged { format, reason },
             Self::Unsupported(reason) => Error::Unsupported { format, reason },
+            Self::Inner(error) => error,
         }
     }
 }

@@ -13,10 +13,18 @@
 //! assert_eq!(code.kernels[0].params.as_ref().map(|params| params[1].offset), Some(8));
 //! # Ok::<(), gpu_image::Error>(())
 //! ```
+//!
+//! Time and memory are in proportion to the input: a file that expands to more than 256 MiB plus
+//! 128 times its size is refused.
+//!
+//! The feature `decompress` reads compressed code (LZ4, zlib and Zstandard). Without it such code
+//! is listed as [`Format::Opaque`], and only its container's lengths are checked.
 
 #![forbid(unsafe_code)]
 
+mod amd;
 mod budget;
+mod compression;
 mod contents;
 mod cursor;
 mod elf;

@@ -1,19 +1,55 @@
 //! Tells the formats apart.
 
+use crate::amd::{bundle, code_object};
 use crate::budget::Budget;
-use crate::nvidia::{cubin, ptx};
+use crate::error::Flaw;
+use crate::nvidia::{cubin, fatbin, ptx};
 use crate::{Contents, Error, Format, elf};
 
 /// Checks that `bytes` are one whole file of GPU code, and lists what it holds.
+///
+/// PTX may end in NUL bytes, and need not: add one before a driver reads it. PTX has no length of
+/// its own, so text that is cut between two top-level statements is taken as a smaller module.
 pub fn inspect(bytes: &[u8]) -> Result<Contents, Error> {
     let budget = &Budget::for_input(bytes.len());
-    let (format, code) =
-        if bytes.starts_with(elf::MAGIC) && elf::machine(bytes) == Some(cubin::MACHINE) {
-            (Format::Cubin, cubin::read(bytes, budget))
-        } else if ptx::is_ptx(bytes) {
-            (Format::Ptx, ptx::read(bytes))
-        } else {
-            return Err(Error::Foreign { found: "something else" });
-        };
-    Ok(Contents { format, images: vec![code.map_err(|flaw| flaw.within(format))?] })
+    let is_elf = |machine| bytes.starts_with(elf::MAGIC) && elf::machine(bytes) == Some(machine);
+    let (format, images) = if is_elf(cubin::MACHINE) {
+        (Format::Cubin, cubin::read(bytes, budget).map(|code| vec![code]))
+    } else if is_elf(code_object::MACHINE) {
+        (Format::CodeObject, code_object::read(bytes, budget).map(|code| vec![code]))
+    } else if bytes.starts_with(fatbin::MAGIC) {
+        (Format::Fatbin, fatbin::read(bytes, budget))
+    } else if bytes.starts_with(bundle::MAGIC) {
+        (Format::OffloadBundle, bundle::read(bytes, budget))
+    } else if bytes.starts_with(bundle::COMPRESSED_MAGIC) {
+        (Format::OffloadBundle, bundle::read_compressed(bytes, budget))
+    } else if ptx::is_ptx(bytes) {
+        (Format::Ptx, ptx::read(bytes).map(|code| vec![code]))
+    } else {
+        return Err(Error::Foreign { found: describe(bytes) });
+    };
+    match images {
+        Ok(images) if images.is_empty() => {
+            Err(Flaw::damaged("it holds no GPU code").within(format))
+        }
+        Ok(images) => Ok(Contents { format, images }),
+        Err(flaw) => Err(flaw.within(format)),
+    }
+}
+
+/// Names the files that people take for GPU code.
+fn describe(bytes: &[u8]) -> &'static str {
+    if bytes.is_empty() {
+        "an empty file"
+    } else if bytes.starts_with(elf::MAGIC) {
+        elf::machine(bytes).map_or("a truncated ELF header", |_| "ELF for another processor")
+    } else if bytes.starts_with(b"BC\xc0\xde") {
+        "LLVM bitcode"
+    } else if bytes.starts_with(b"\x03\x02\x23\x07") {
+        "SPIR-V"
+    } else if !bytes.contains(&0) && str::from_utf8(bytes).is_ok() {
+        "text that does not start with `.version`"
+    } else {
+        "unknown data"
+    }
 }

@@ -1,5 +1,6 @@
 //! NVIDIA's formats.
 
 pub(crate) mod cubin;
+pub(crate) mod fatbin;
 pub(crate) mod ptx;
 mod tokens;
