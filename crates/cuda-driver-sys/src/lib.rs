@@ -1,0 +1,22 @@
+//! Raw tables for NVIDIA's CUDA [`driver`] and run-time compiler, [`nvrtc`].
+//!
+//! Building needs no toolkit, and one binary works with releases 11.8, 12 and 13. Routines go by
+//! their exported symbols, such as `cuMemAlloc_v2`, so none changes with the driver's version.
+//!
+//! ```no_run
+//! use cuda_driver_sys::driver::{self, CUresult, Driver};
+//! use gpu_dylib::{Environment, Library};
+//!
+//! let search = driver::search(&Environment::current());
+//! // SAFETY: whatever has the driver's name is trusted to be the driver.
+//! let driver = search.find(|file| unsafe { Driver::from_library(Library::open(file)?) })?;
+//! // SAFETY: the call takes no pointer.
+//! assert_eq!(unsafe { (driver.cuInit)(0) }, CUresult::CUDA_SUCCESS);
+//! # Ok::<(), gpu_dylib::NotFound>(())
+//! ```
+//!
+//! The `link` feature adds `Driver::linked` and `Nvrtc::linked`. It passes nothing to the linker: a
+//! program that calls one asks for `-lcuda` or `-lnvrtc` itself, and so chooses which copy.
+
+pub mod driver;
+pub mod nvrtc;

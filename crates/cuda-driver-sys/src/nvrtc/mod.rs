@@ -1,0 +1,12 @@
+//! NVRTC, which compiles CUDA C++ at run time and needs no driver.
+
+#[rustfmt::skip]
+#[allow(missing_docs, missing_debug_implementations, clippy::all, clippy::undocumented_unsafe_blocks)]
+#[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+mod bindings;
+mod discovery;
+mod routines;
+
+pub use bindings::*;
+pub use discovery::{builtins_beside, headers_beside, search};
+pub use routines::Nvrtc;

@@ -1,0 +1,23 @@
+//! The workspace's maintenance commands. Run `cargo xtask --help`.
+
+mod bindgen;
+mod fetch;
+mod workspace;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Regenerate a sys crate's bindings from the vendor's pinned headers (needs libclang and pip)
+    Bindgen(bindgen::Args),
+    /// Download a pinned vendor library under target/, and print its path (needs pip)
+    Fetch(fetch::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bindgen(args) => bindgen::run(&args),
+        Task::Fetch(args) => fetch::run(&args),
+    }
+}
