@@ -1,0 +1,17 @@
+//! Stand-in drivers: shared libraries that behave like a vendor's, and watch how they are used.
+//!
+//! They run on the CPU and are no GPU. `README.md` says what they check.
+//!
+//! - [`cuda`] installs a private copy of the stand-in CUDA driver and NVRTC.
+//! - [`StandIn`] reads a copy's log, and makes its calls fail or its streams stall.
+//! - [`in_child`] runs a test in a process of its own, with its own variables.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a failure here is a test's failure")]
+
+mod child;
+pub mod cuda;
+mod stand_in;
+
+pub use child::in_child;
+pub use stand_in::{Call, Failure, StandIn, eventually};

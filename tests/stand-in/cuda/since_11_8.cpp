@@ -1,0 +1,101 @@
+// Further routines of every supported driver.
+#include <cstdio>
+#include <map>
+
+#include "entry.h"
+
+static int error_name(int code, const char **name) {
+    const std::map<int, const char *> names{
+        {1, "CUDA_ERROR_INVALID_VALUE"},
+        {2, "CUDA_ERROR_OUT_OF_MEMORY"},
+        {4, "CUDA_ERROR_DEINITIALIZED"},
+        {100, "CUDA_ERROR_NO_DEVICE"},
+        {209, "CUDA_ERROR_NO_BINARY_FOR_GPU"},
+        {222, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"},
+        {719, "CUDA_ERROR_LAUNCH_FAILED"},
+        {803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
+        {999, "CUDA_ERROR_UNKNOWN"},
+    };
+    // A stub library cannot even name its own error.
+    int answer = setting("answer", 0);
+    *name = answer == 0 && names.count(code) ? names.at(code) : nullptr;
+    return *name ? 0 : answer ? answer : 1;
+}
+
+// These two read a table, so they work in a callback and are neither logged nor made to fail.
+EXPORT int cuGetErrorName(int code, const char **name) { return error_name(code, name); }
+EXPORT int cuGetErrorString(int code, const char **text) { return error_name(code, text); }
+
+EXPORT int cuDeviceGetPCIBusId(char *id, int size, int device) {
+    CALL(snprintf(id, size, "0000:%02X:00.0", checked_device(device) + 1));
+}
+EXPORT int cuCtxGetDevice(int *device) { CALL(*device = current_device()); }
+EXPORT int cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+    CALL(current_device(); *least = 0; *greatest = -5);
+}
+
+EXPORT int cuMemHostGetDevicePointer_v2(Address *device, Address host, unsigned) {
+    CALL(current_device(); if (region_of(host).space == Space::Pageable) throw Status::InvalidValue; *device = host);
+}
+EXPORT int cuMemHostRegister_v2(Address start, size_t size, unsigned) { CALL(register_host(start, size)); }
+EXPORT int cuMemHostUnregister(Address start) { RELEASE(start, release_memory(Space::Registered, start)); }
+EXPORT int cuMemcpyAsync(Address to, Address from, size_t size, Handle stream) {
+    CALL(copy(stream, to, Side::Either, from, Side::Either, size));
+}
+
+static void copy_peer(Address to, Handle to_context, Address from, Handle from_context, size_t size, Handle stream) {
+    if (region_of(to).device != device_of(to_context) || region_of(from).device != device_of(from_context))
+        refuse(Status::InvalidValue, "an end belongs to another context than the one named");
+    copy(stream, to, Side::Device, from, Side::Device, size);
+}
+
+EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle from_context, size_t size,
+                             Handle stream) {
+    CALL(copy_peer(to, to_context, from, from_context, size, stream));
+}
+
+EXPORT int cuStreamCreateWithPriority(Handle *stream, unsigned flags, int) {
+    CALL(*stream = create_non_blocking_stream(flags));
+}
+EXPORT int cuStreamAddCallback(Handle stream, void (*callback)(Handle, int, void *), void *data, unsigned) {
+    CALL(add_callback(stream, [=](Status status) { callback(stream, code_of(status), data); }));
+}
+// Unlike the routine above, this one drops its function after a fault.
+EXPORT int cuLaunchHostFunc(Handle stream, void (*function)(void *), void *data) {
+    CALL(add_callback(stream, [=](Status status) { if (status == Status::Ok) function(data); }));
+}
+EXPORT int cuEventElapsedTime(float *milliseconds, Handle start, Handle end) {
+    CALL(*milliseconds = elapsed_milliseconds(start, end));
+}
+
+EXPORT int cuModuleLoadDataEx(Handle *module, const void *image, unsigned, void *, void **) {
+    CALL(return load_image(module, image));
+}
+EXPORT int cuModuleGetGlobal_v2(Address *start, size_t *size, Handle module, const char *name) {
+    CALL(Region global = find_global(module, name); *start = global.start; *size = global.size);
+}
+
+static void set_kernel_attribute(Handle kernel, int attribute, int value) {
+    constexpr int MAX_DYNAMIC_SHARED_MEMORY = 8;
+    unsigned &limit = shared_memory_limit(kernel);
+    if (attribute != MAX_DYNAMIC_SHARED_MEMORY) return;
+    if (value < 0 || value > OPT_IN_SHARED_MEMORY) refuse(Status::InvalidValue, "the device has less shared memory");
+    limit = value;
+}
+
+EXPORT int cuFuncSetAttribute(Handle kernel, int attribute, int value) {
+    CALL(set_kernel_attribute(kernel, attribute, value));
+}
+
+// A real driver exports these beside their `_v2` forms. Their sizes and addresses have 32 bits.
+#define OLD_FORM(name) \
+    EXPORT int name() { CALL(refuse(Status::InvalidValue, "this is the old form of the routine")); }
+OLD_FORM(cuDeviceTotalMem)
+OLD_FORM(cuMemAlloc)
+OLD_FORM(cuMemFree)
+OLD_FORM(cuMemGetInfo)
+OLD_FORM(cuMemHostGetDevicePointer)
+OLD_FORM(cuMemcpyHtoDAsync)
+OLD_FORM(cuMemcpyDtoHAsync)
+OLD_FORM(cuMemcpyDtoDAsync)
+OLD_FORM(cuModuleGetGlobal)

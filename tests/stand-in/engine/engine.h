@@ -1,0 +1,119 @@
+// A driver that knows no vendor. A vendor's entry points wrap these functions in `call`.
+//
+// One lock guards everything. A function that cannot do its job throws a `Status`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "settings.h"
+
+namespace stand_in {
+
+// Handles and device addresses are never reused, so a stale one is always noticed.
+using Handle = uint64_t;
+using Address = uint64_t;
+
+enum class Status {
+    Ok,
+    NotReady,
+    NotInitialised,
+    NotPermitted,
+    NotFound,
+    NoContext,
+    InvalidValue,
+    InvalidDevice,
+    InvalidHandle,
+    OutOfMemory,
+    Fault,
+};
+
+// The vendor's number for a status. Its entry points define this.
+int code_of(Status status);
+
+// calls.cpp: the log, failures on demand, and complaints.
+
+// Logs a call and runs its body under the lock, unless it is due to fail. `releases` is the handle
+// or address that the call ends: if the call is made to fail, that one does not count as leaked.
+int call(const char *routine, const std::function<int()> &body, Handle releases = 0);
+// Notes in the log how many bytes the present call handles.
+void log_bytes(uint64_t bytes);
+// Records that the caller broke a rule, which a real driver may or may not have noticed.
+void complain(const std::string &what);
+[[noreturn]] void refuse(Status status, const std::string &what);
+
+// devices.cpp: devices, and the one that is current on each thread.
+
+constexpr int NO_DEVICE = -1;
+int device_count();
+void initialise();
+void require_initialised();
+int checked_device(int device);
+void retain_device(int device);
+void release_device(int device);
+// The calling thread's stack of current devices.
+std::vector<int> &current_devices();
+// The current device, which must be retained and must not have faulted.
+int current_device();
+
+// memory.cpp
+
+enum class Space { Device, Pinned, Registered, Global, Pageable };
+struct Region {
+    Space space;
+    int device;
+    Address start;
+    uint64_t size;
+};
+uint64_t total_memory();
+uint64_t free_memory();
+Address allocate(Space space, uint64_t size);
+void register_host(Address start, uint64_t size);
+void release_memory(Space space, Address start);
+// The allocation around an address. Any other address is taken for pageable host memory.
+Region region_of(Address address);
+enum class Side { Host, Device, Either };
+void copy(Handle stream, Address to, Side to_side, Address from, Side from_side, uint64_t size);
+void fill(Handle stream, Address to, uint32_t pattern, unsigned width, uint64_t count);
+
+// streams.cpp
+
+Handle create_stream();
+void destroy_stream(Handle stream);
+void query_stream(Handle stream);
+void synchronize_stream(Handle stream);
+void synchronize_device();
+Handle create_event(bool timed);
+void destroy_event(Handle event);
+void record_event(Handle event, Handle stream);
+void wait_event(Handle stream, Handle event);
+void query_event(Handle event);
+void synchronize_event(Handle event);
+float elapsed_milliseconds(Handle start, Handle end);
+// Queues host code. It runs after a fault too, and is told.
+void add_callback(Handle stream, std::function<void(Status)> callback);
+
+// modules.cpp: every module holds the kernels of `kernels.cu`, whatever its image says.
+
+struct Param {
+    size_t offset, size;
+};
+struct Launch {
+    unsigned grid[3], block[3], shared_memory;
+    void **args;
+};
+constexpr unsigned MAX_BLOCK_THREADS = 1024;
+constexpr unsigned MAX_BLOCK[3] = {1024, 1024, 64};
+constexpr unsigned MAX_GRID[3] = {0x7fffffff, 65535, 65535};
+Handle load_module();
+void unload_module(Handle module);
+Handle find_kernel(Handle module, const std::string &name);
+Region find_global(Handle module, const std::string &name);
+const std::vector<Param> &params_of(Handle kernel);
+// The most dynamic shared memory that a launch of the kernel may ask for.
+unsigned &shared_memory_limit(Handle kernel);
+void launch(Handle stream, Handle kernel, const Launch &launch);
+
+}  // namespace stand_in

@@ -1,0 +1,57 @@
+// What the engine's files share.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "engine.h"
+
+namespace stand_in {
+
+// State is never destroyed, since calls still arrive while the process exits.
+template <class T> T &immortal() { return *new T(); }
+
+extern std::mutex &lock;
+// Notified whenever a stream gets work or moves on.
+extern std::condition_variable_any &changed;
+extern thread_local bool in_callback;
+
+std::string hex(uint64_t number);
+
+// Every live object is entered here with its kind and its device.
+Handle new_handle();
+void enter(Handle handle, const char *kind, int device);
+// Checks that the object is live and of that kind, and gives its device.
+int owner_of(Handle handle, const char *kind);
+// Checks also that its device is current.
+void require_own(Handle handle, const char *kind);
+void leave(Handle handle);
+void excuse_from_leaks(Handle handle);
+std::vector<std::string> live_objects();
+
+bool has_faulted(int device);
+void fault(int device);
+
+// A use of a range by queued work.
+struct Access {
+    Address start;
+    uint64_t size;
+    bool writes;
+};
+// Queues work. A range that is not inside one allocation is refused, and a use that nothing orders
+// after a conflicting one is complained of, whichever of the two happens to run first.
+void enqueue(Handle stream, const std::vector<Access> &accesses, std::function<void()> work);
+// Complains unless the host has seen all work that uses the range end.
+void require_idle(Address start, uint64_t size, const char *what);
+// Queues work that ends when the test opens the gate, or when the queuing thread waits for it.
+void enqueue_gate(Handle stream, const std::vector<Access> &accesses, unsigned gate);
+void open_gate(unsigned gate);
+bool is_open(unsigned gate);
+
+void check_range(Address start, uint64_t size);
+void read(Address from, void *to, uint64_t size);
+void write(Address to, const void *from, uint64_t size);
+
+}  // namespace stand_in

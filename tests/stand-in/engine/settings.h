@@ -1,0 +1,30 @@
+// What a copy of a stand-in library pretends to be. It is read from the file `<library>.settings`,
+// so that it holds in whichever process loads the copy.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+namespace stand_in {
+
+inline std::string library_path() {
+    Dl_info info{};
+    dladdr(reinterpret_cast<void *>(&library_path), &info);
+    return info.dli_fname;
+}
+
+// Each line of the file is a name and a number.
+inline int64_t setting(const std::string &name, int64_t otherwise) {
+    std::ifstream file(library_path() + ".settings");
+    std::string key;
+    for (int64_t value; file >> key >> value;)
+        if (key == name) return value;
+    return otherwise;
+}
+
+}  // namespace stand_in
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
