@@ -1,14 +1,59 @@
 //! Vendor-neutral GPU streams, memory and kernels, and the traits that backends implement.
+//!
+//! A library depends on this crate alone and takes a [`Stream`]. The application picks the backend,
+//! usually through the `streamexec` crate.
+//!
+//! ```
+//! use gpu_core::{Buffer, Grid, Result, Stream};
+//!
+//! const SOURCE: &str = "
+//!     __global__ void twice(float* x, size_t n) {
+//!         size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+//!         if (i < n) x[i] *= 2;
+//!     }";
+//!
+//! pub fn twice(stream: &Stream, x: &mut Buffer<f32>) -> Result<()> {
+//!     let kernel = stream.device().compile(SOURCE)?.kernel("twice")?;
+//!     let n = x.len();
+//!     // SAFETY: the kernel touches only the first n elements of x.
+//!     unsafe { stream.launch(&kernel, Grid::covering(n), (x, n)) }
+//! }
+//! ```
+//!
+//! # Design
+//! - **`&` reads and `&mut` writes.** From that, streams are ordered with no events to write. Work
+//!   that stays on one stream costs no driver call beyond its own.
+//! - **Queued work keeps alive what it touches.** Any handle can be dropped or forgotten at any
+//!   time, on any thread. `Drop` never waits, panics or calls the driver.
+//! - **A call that borrows host memory is done with it on return.** [`Pinned`] memory is the way to
+//!   overlap copies with the host.
+//! - **`unsafe` is for launching a kernel and loading compiled code.** All else is checked, and
+//!   fails with an [`Error`] that names the cause.
+//! - **Backends are thin.** They implement [`backend::RawDevice`], and neither validate nor track.
 
 pub mod backend;
 mod device;
+mod driver;
 mod error;
 mod launch;
+mod memory;
 mod module;
+mod order;
+mod stream;
 mod sync;
+mod transfer;
 
 pub use backend::{Backend, DevicePtr, Rows};
+pub use bytemuck::{self, Pod};
 pub use device::{Attribute, BankWidth, Device, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
-pub use launch::{LaunchExtension, LaunchOptions};
-pub use module::{CachePreference, CompileOptions, Image, KernelInfo, Param, ParamKind};
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
+pub use launch::{
+    Arg, ArgList, Args, ByValue, Bytes, Extent, Grid, LaunchExtension, LaunchOptions, Reads, Writes,
+};
+pub use memory::{Allocator, Buffer, MemoryStats, Pinned, Slice, SliceMut, View};
+pub use module::{
+    CachePreference, CompileOptions, Image, Kernel, KernelInfo, Module, Param, ParamKind,
+};
+pub use stream::{Event, Stream, Timer, Timing};

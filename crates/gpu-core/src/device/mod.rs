@@ -1,37 +1,143 @@
 //! An open device.
 
 mod info;
+mod memory;
+mod queries;
 
-use std::sync::Arc;
+use std::any::Any;
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
 
 pub use info::{Attribute, BankWidth, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
 
 use crate::backend::RawDevice;
+use crate::driver::Driver;
+use crate::memory::{Cache, Space};
+use crate::order::{Points, Timeline};
+use crate::sync::Mutex;
+use crate::transfer::Staging;
+use crate::{Allocator, Error, Result, Stream};
 
-/// An open GPU, or the CPU.
-#[derive(Clone, Debug)]
+/// An open GPU, or the CPU. Clones are the same device, and so is a GPU that is opened again.
+///
+/// It stays open while anything made from it is alive or at work.
+#[derive(Clone)]
 pub struct Device {
     pub(crate) shared: Arc<Shared>,
 }
 
 pub(crate) struct Shared {
-    raw: Box<dyn RawDevice>,
-}
-
-impl std::fmt::Debug for Shared {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.raw.info().fmt(f)
-    }
+    driver: Arc<Driver>,
+    memory: Cache,
+    pinned: Cache,
+    staging: Staging,
+    /// Spares an allocation the lock below.
+    has_allocator: AtomicBool,
+    allocator: Mutex<Option<Arc<dyn Allocator>>>,
+    /// Every stream that is alive or has work left.
+    timelines: Mutex<Vec<Weak<Timeline>>>,
+    /// The devices whose memory this one's kernels can reach.
+    peers: Mutex<Vec<Weak<Shared>>>,
 }
 
 impl Device {
-    /// Wraps a backend's device.
+    /// Wraps a backend's device. [`OpenDevices`](crate::backend::OpenDevices) does so once for each.
     pub fn from_raw(raw: impl RawDevice) -> Self {
-        Self { shared: Arc::new(Shared { raw: Box::new(raw) }) }
+        let driver = Driver::new(Box::new(raw));
+        let is_set = |value: std::ffi::OsString| !value.is_empty() && value != "0";
+        let caching = !std::env::var_os("STREAMEXEC_NO_MEMORY_CACHE").is_some_and(is_set);
+        let shared = Shared {
+            memory: Cache::new(&driver, Space::Device, caching),
+            pinned: Cache::new(&driver, Space::Pinned, caching),
+            staging: Staging::new(&driver),
+            has_allocator: AtomicBool::new(false),
+            allocator: Mutex::default(),
+            timelines: Mutex::default(),
+            peers: Mutex::default(),
+            driver,
+        };
+        Self { shared: Arc::new(shared) }
     }
 
     /// The device's identity and limits.
+    #[inline]
     pub fn info(&self) -> &DeviceInfo {
-        self.shared.raw.info()
+        &self.driver().info
+    }
+
+    /// Makes a stream.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
+    }
+
+    /// Makes a stream whose work runs ahead of that of lower priorities. The default is 0, and one
+    /// that is beyond [`DeviceInfo::stream_priorities`] becomes the highest.
+    pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
+        Stream::open(self, priority)
+    }
+
+    /// Waits for the work of every stream, and releases what was dropped before.
+    pub fn synchronize(&self) -> Result<()> {
+        self.driver().check()?;
+        let queued = self.queued_work();
+        // SAFETY: `call` checks all that the method asks.
+        self.driver().call(|raw| unsafe { raw.synchronize() })?;
+        queued.iter().for_each(|point| point.note_passed());
+        self.driver().janitor.sweep();
+        Ok(())
+    }
+
+    /// Lends the backend's own device, for its vendor's extras.
+    ///
+    /// It fails if the device is another backend's, or if the driver may not be called from here.
+    /// A fatal error from `call` marks the device as unusable.
+    pub fn with_backend<D: RawDevice, T>(&self, call: impl FnOnce(&D) -> Result<T>) -> Result<T> {
+        self.driver().call(|raw| match (raw as &dyn Any).downcast_ref() {
+            Some(raw) => call(raw),
+            None => {
+                Err(Error::unsupported(format!("a feature of `{}`", std::any::type_name::<D>())))
+            }
+        })
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &Arc<Driver> {
+        &self.shared.driver
+    }
+
+    #[inline]
+    pub(crate) fn staging(&self) -> &Staging {
+        &self.shared.staging
+    }
+
+    pub(crate) fn note_timeline(&self, timeline: &Arc<Timeline>) {
+        let mut timelines = self.shared.timelines.lock();
+        timelines.retain(|known| known.strong_count() > 0);
+        timelines.push(Arc::downgrade(timeline));
+    }
+
+    /// The end of what each stream has queued so far.
+    pub(crate) fn queued_work(&self) -> Points {
+        let mut points = Points::default();
+        for timeline in self.shared.timelines.lock().iter().filter_map(Weak::upgrade) {
+            points.add(timeline.end());
+        }
+        points
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({}, {})", self.info(), self.info().name)
     }
 }

@@ -1,0 +1,63 @@
+//! A device's rarer figures and settings, and its relations with others.
+
+use std::sync::Arc;
+
+use crate::{Attribute, BankWidth, Device, DevicePtr, Error, PointerInfo, Result};
+
+/// Attributes, addresses and peers. What a device lacks is an
+/// [`Unsupported`](crate::ErrorKind::Unsupported) error.
+impl Device {
+    /// Reads a figure from the driver.
+    pub fn attribute(&self, attribute: Attribute) -> Result<u64> {
+        // SAFETY: `call` checks all that the method asks.
+        self.driver().call(|raw| unsafe { raw.attribute(attribute) })
+    }
+
+    /// Describes any address, or gives `None` for one that the driver does not know.
+    pub fn pointer_info(&self, address: DevicePtr) -> Result<Option<PointerInfo>> {
+        // SAFETY: `call` checks all that the method asks.
+        self.driver().call(|raw| unsafe { raw.pointer_info(address) })
+    }
+
+    /// The width of shared-memory banks.
+    pub fn bank_width(&self) -> Result<BankWidth> {
+        // SAFETY: `call` checks all that the method asks.
+        self.driver().call(|raw| unsafe { raw.bank_width() })
+    }
+
+    /// Asks for a width of shared-memory banks.
+    pub fn set_bank_width(&self, width: BankWidth) -> Result<()> {
+        // SAFETY: `call` checks all that the method asks.
+        self.driver().call(|raw| unsafe { raw.set_bank_width(width) })
+    }
+
+    /// Tells whether this device's kernels can be given access to `peer`'s buffers.
+    pub fn can_access_peer(&self, peer: &Self) -> Result<bool> {
+        peer.driver().check()?;
+        self.driver().call(|raw| {
+            if self == peer || !self.driver().is_related(peer.driver()) {
+                return Ok(self == peer);
+            }
+            // SAFETY: it is another, related device.
+            unsafe { raw.can_access_peer(peer.driver().raw()) }
+        })
+    }
+
+    /// Lets this device's kernels take `peer`'s buffers as arguments. Copies need no such step.
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        if !self.can_access_peer(peer)? {
+            let what = format!("access from {} to {}", self.info(), peer.info());
+            return Err(self.driver().note(Error::unsupported(what)));
+        }
+        if self != peer && !self.has_peer(peer) {
+            // SAFETY: it is another, related device.
+            self.driver().call(|raw| unsafe { raw.enable_peer_access(peer.driver().raw()) })?;
+            self.shared.peers.lock().push(Arc::downgrade(&peer.shared));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_peer(&self, peer: &Self) -> bool {
+        self.shared.peers.lock().iter().any(|known| known.as_ptr() == Arc::as_ptr(&peer.shared))
+    }
+}

@@ -1,0 +1,138 @@
+//! The one way to a backend's device: it knows when calls are allowed, remembers the first fatal
+//! error, and outlives every handle that came from it.
+
+mod events;
+mod janitor;
+pub(crate) mod process;
+
+use std::mem::{self, ManuallyDrop};
+use std::sync::{Arc, OnceLock};
+
+use events::EventPool;
+pub(crate) use events::Recorded;
+pub(crate) use janitor::Frees;
+use janitor::Janitor;
+use process::Birth;
+
+use crate::backend::RawDevice;
+use crate::order::Points;
+use crate::{DeviceInfo, Error, ErrorKind, Result};
+
+pub(crate) struct Driver {
+    raw: ManuallyDrop<Box<dyn RawDevice>>,
+    pub(crate) info: DeviceInfo,
+    pub(crate) janitor: Arc<Janitor>,
+    birth: Birth,
+    fault: OnceLock<Error>,
+    events: EventPool,
+}
+
+impl Driver {
+    pub(crate) fn new(raw: Box<dyn RawDevice>) -> Arc<Self> {
+        let info = raw.info().clone();
+        process::watch(&info.backend);
+        Arc::new(Self {
+            raw: ManuallyDrop::new(raw),
+            info,
+            janitor: Arc::default(),
+            birth: Birth::now(),
+            fault: OnceLock::new(),
+            events: EventPool::default(),
+        })
+    }
+
+    /// The backend, for code that has passed [`check`](Self::check) or runs as a janitor's job.
+    #[inline]
+    pub(crate) fn raw(&self) -> &dyn RawDevice {
+        &**self.raw
+    }
+
+    #[inline]
+    pub(crate) fn is_forked(&self) -> bool {
+        self.birth.is_forked()
+    }
+
+    /// Whether the driver may be called from here. Every public entry asks before it locks anything.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.is_forked() || process::in_callback() || self.fault.get().is_some() {
+            return Err(self.refusal());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refusal(&self) -> Error {
+        let error = if self.is_forked() {
+            Error::new(ErrorKind::Forked, "a device cannot be used in the child of a fork")
+                .with_remedy("open devices after the fork, or start the child as a new program")
+        } else if let Some(fault) = self.fault.get() {
+            fault.clone()
+        } else {
+            Error::new(ErrorKind::InCallback, "a device cannot be used inside a host callback")
+                .with_remedy("send the work to another thread")
+        };
+        error.on_device(&self.info)
+    }
+
+    /// Checks, calls the backend, and notes the outcome.
+    #[inline]
+    pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn RawDevice) -> Result<T>) -> Result<T> {
+        self.check()?;
+        self.noted(call(self.raw()))
+    }
+
+    /// Names the device in an error. A fatal one is kept, and the first stands for all later ones.
+    #[inline]
+    pub(crate) fn noted<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.note(error))
+    }
+
+    #[cold]
+    pub(crate) fn note(&self, error: Error) -> Error {
+        let error = error.on_device(&self.info);
+        match error.kind() {
+            ErrorKind::DeviceFault => self.fault.get_or_init(|| error).clone(),
+            _ => error,
+        }
+    }
+
+    /// Whether the two can share events and pinned memory.
+    pub(crate) fn is_related(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || (!other.is_forked() && self.raw().is_related(other.raw()))
+    }
+
+    /// Has the janitor run `release` once `after` has ended. In a forked child it is leaked.
+    pub(crate) fn release_after(
+        self: &Arc<Self>,
+        after: Points,
+        frees: Frees,
+        release: impl FnOnce(&dyn RawDevice) -> Result<()> + Send + 'static,
+    ) {
+        if self.is_forked() {
+            return mem::forget((after, release));
+        }
+        let driver = Arc::clone(self);
+        // Nobody is left to tell of a failure, except that a fatal one is kept for the next call.
+        let job = move || drop(driver.noted(release(driver.raw())));
+        self.janitor.add(after, frees, Box::new(job));
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if self.is_forked() {
+            return;
+        }
+        // SAFETY: the field is not used again.
+        let raw = unsafe { ManuallyDrop::take(&mut self.raw) };
+        let events = self.events.take_all();
+        let close = move || {
+            for event in events {
+                // SAFETY: every `Recorded` keeps the driver alive, so all are back in the pool.
+                let _ = unsafe { raw.destroy_event(event) };
+            }
+        };
+        self.janitor.add(Points::default(), Frees::Other, Box::new(close));
+    }
+}

@@ -1,0 +1,96 @@
+//! The states of a process in which a driver must not be called: after a fork, inside a host
+//! callback, and during exit.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+/// How many forks lie between the first process and this one.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+static EXITING: AtomicBool = AtomicBool::new(false);
+/// Background threads that are inside a driver.
+static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Remembers which process something was made in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Birth(u32);
+
+impl Birth {
+    pub(crate) fn now() -> Self {
+        Self(FORKS.load(Ordering::Relaxed))
+    }
+
+    /// Whether this is a child of that process. Its locks may then be held by threads that no
+    /// longer exist, so nothing may be locked either.
+    #[inline]
+    pub(crate) fn is_forked(self) -> bool {
+        self.0 != FORKS.load(Ordering::Relaxed)
+    }
+}
+
+#[inline]
+pub(crate) fn in_callback() -> bool {
+    IN_CALLBACK.get()
+}
+
+/// Runs `body`, which must not unwind, with this thread marked as a callback's.
+pub(crate) fn as_callback(body: impl FnOnce()) {
+    let outer = IN_CALLBACK.replace(true);
+    body();
+    IN_CALLBACK.set(outer);
+}
+
+/// Runs `body`, which must not unwind, unless the process is exiting. Exit waits for it, because a
+/// driver that shuts down under a call in progress can crash.
+pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
+    IN_BACKGROUND.fetch_add(1, Ordering::SeqCst);
+    let allowed = !EXITING.load(Ordering::SeqCst);
+    if allowed {
+        body();
+    }
+    IN_BACKGROUND.fetch_sub(1, Ordering::SeqCst);
+    allowed
+}
+
+/// Hooks fork and exit. Exit handlers run newest first and ours must precede the driver's own, so
+/// it is added again for each backend, once that has started its driver.
+#[cfg(unix)]
+pub(crate) fn watch(backend: &str) {
+    use std::time::{Duration, Instant};
+
+    extern "C" fn in_child() {
+        FORKS.fetch_add(1, Ordering::Relaxed);
+        IN_BACKGROUND.store(0, Ordering::SeqCst);
+    }
+
+    extern "C" fn at_exit() {
+        EXITING.store(true, Ordering::SeqCst);
+        // A release can be stuck behind a kernel that never ends, which must not stop the exit.
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while IN_BACKGROUND.load(Ordering::SeqCst) != 0 && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    static WATCHED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+    // Hooking twice is harmless, and waiting for a lock that was held across a fork is not.
+    let mut watched = WATCHED.try_lock().ok();
+    if watched.as_ref().is_some_and(|names| names.iter().any(|name| name == backend)) {
+        return;
+    }
+    // SAFETY: both handlers last as long as this library, and `in_child` touches only atomics.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+        libc::atexit(at_exit);
+    }
+    if let Some(names) = &mut watched {
+        names.push(backend.to_owned());
+    }
+}
+
+/// Windows has no fork, and stops other threads before it unloads a driver.
+#[cfg(not(unix))]
+pub(crate) fn watch(_backend: &str) {}

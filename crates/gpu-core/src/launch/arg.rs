@@ -1,0 +1,135 @@
+//! What can be passed to a kernel.
+
+use bytemuck::{NoUninit, Pod, bytes_of};
+
+use super::ArgList;
+use crate::{Buffer, DevicePtr, ParamKind, Pinned, Slice, SliceMut, View};
+
+/// A kernel argument, which may borrow memory for `'a`.
+///
+/// | Argument | The kernel gets |
+/// |---|---|
+/// | `&buffer`, `&pinned`, `&view`, [`Slice`] | a pointer that it reads through |
+/// | `&mut buffer`, `&mut pinned`, [`SliceMut`] | a pointer that it may write through |
+/// | `Option` of one of those | that pointer, or null |
+/// | an integer, a float, `bool` | the value |
+/// | [`ByValue`], [`Bytes`] | a struct |
+/// | [`DevicePtr`] | the address, which the runtime does not track |
+/// | [`Reads`], [`Writes`] | nothing: they name memory that it reaches some other way |
+///
+/// # Safety
+/// For each address of the runtime's memory among the bytes that it pushes, an implementation calls
+/// [`ArgList::reads`] or [`ArgList::writes`], as the kernel may use it. Callers of a launch rely on
+/// this to keep that memory alive and ordered.
+pub unsafe trait Arg<'a> {
+    /// Appends the argument.
+    fn push_to(self, list: &mut ArgList<'a>);
+}
+
+/// A struct or array passed by value. Its layout must be the kernel's, so use `#[repr(C)]`.
+#[derive(Clone, Copy, Debug)]
+pub struct ByValue<T>(pub T);
+
+/// One parameter given as its bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes<'b>(pub &'b [u8]);
+
+/// Names a buffer or a module's variable that the kernel reads, though it is no parameter.
+#[derive(Clone, Copy, Debug)]
+pub struct Reads<'a, T: Pod>(Slice<'a, T>);
+
+/// Names a buffer or a module's variable that the kernel writes, though it is no parameter.
+#[derive(Debug)]
+pub struct Writes<'a, T: Pod>(SliceMut<'a, T>);
+
+impl<'a, T: Pod> Reads<'a, T> {
+    /// Names the memory.
+    pub fn new(memory: impl Into<Slice<'a, T>>) -> Self {
+        Self(memory.into())
+    }
+}
+
+impl<'a, T: Pod> Writes<'a, T> {
+    /// Names the memory.
+    pub fn new(memory: impl Into<SliceMut<'a, T>>) -> Self {
+        Self(memory.into())
+    }
+}
+
+// SAFETY: it pushes no bytes.
+unsafe impl<'a, T: Pod> Arg<'a> for Reads<'a, T> {
+    #[inline]
+    fn push_to(self, list: &mut ArgList<'a>) {
+        list.reads(self.0);
+    }
+}
+
+// SAFETY: it pushes no bytes.
+unsafe impl<'a, T: Pod> Arg<'a> for Writes<'a, T> {
+    #[inline]
+    fn push_to(self, list: &mut ArgList<'a>) {
+        list.writes(self.0);
+    }
+}
+
+// SAFETY: it is documented as plain data, so any address in it is the launching code's concern.
+unsafe impl<'a, T: NoUninit> Arg<'a> for ByValue<T> {
+    #[inline]
+    fn push_to(self, list: &mut ArgList<'a>) {
+        list.push_bytes(bytes_of(&self.0), ParamKind::Bytes);
+    }
+}
+
+// SAFETY: as for `ByValue`.
+unsafe impl<'a> Arg<'a> for Bytes<'_> {
+    #[inline]
+    fn push_to(self, list: &mut ArgList<'a>) {
+        list.push_bytes(self.0, ParamKind::Bytes);
+    }
+}
+
+macro_rules! scalars {
+    ($kind:ident: $($scalar:ty),*) => {$(
+        // SAFETY: as for `ByValue`.
+        unsafe impl<'a> Arg<'a> for $scalar {
+            #[inline]
+            fn push_to(self, list: &mut ArgList<'a>) {
+                list.push_bytes(bytes_of(&self), ParamKind::$kind);
+            }
+        }
+    )*};
+}
+
+scalars!(Integer: bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+scalars!(Float: f32, f64);
+scalars!(Pointer: DevicePtr);
+#[cfg(feature = "half")]
+scalars!(Float: half::f16, half::bf16);
+
+macro_rules! pointers {
+    ($note:ident as $slice:ident: $($memory:ty),*) => {$(
+        // SAFETY: it names the memory whose address it pushes.
+        unsafe impl<'a, 's: 'a, T: Pod> Arg<'a> for $memory {
+            #[inline]
+            fn push_to(self, list: &mut ArgList<'a>) {
+                let slice: $slice<'a, T> = $slice::<T>::from(self);
+                list.push(slice.address()).$note(slice);
+            }
+        }
+
+        // SAFETY: null is no memory's address.
+        unsafe impl<'a, 's: 'a, T: Pod> Arg<'a> for Option<$memory> {
+            #[inline]
+            fn push_to(self, list: &mut ArgList<'a>) {
+                match self {
+                    Some(memory) => memory.push_to(list),
+                    None => DevicePtr::NULL.push_to(list),
+                }
+            }
+        }
+    )*};
+}
+
+pointers!(reads as Slice: Slice<'s, T>, &'s Slice<'_, T>, &'s SliceMut<'_, T>);
+pointers!(reads as Slice: &'s Buffer<T>, &'s Pinned<T>, &'s View<T>);
+pointers!(writes as SliceMut: SliceMut<'s, T>, &'s mut SliceMut<'_, T>, &'s mut Buffer<T>, &'s mut Pinned<T>);

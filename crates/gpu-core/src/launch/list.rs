@@ -1,0 +1,154 @@
+//! The arguments of one launch.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use smallvec::SmallVec;
+
+use super::Arg;
+use crate::memory::Allocation;
+use crate::order::Access;
+use crate::{Param, ParamKind, Slice, SliceMut};
+
+/// Lists up to this long need no heap.
+const INLINE: usize = 32;
+
+/// Arguments that are gathered at run time. It launches as fast as a tuple does.
+///
+/// ```
+/// # use gpu_core::{ArgList, Buffer};
+/// fn gather<'a>(out: &'a mut Buffer<f32>, inputs: &'a [Buffer<f32>]) -> ArgList<'a> {
+///     let mut args = ArgList::new();
+///     args.push(out);
+///     args.extend(inputs);
+///     args.push(inputs.len() as u32);
+///     args
+/// }
+/// ```
+pub struct ArgList<'a> {
+    pub(super) params: SmallVec<[Param; INLINE]>,
+    /// The value of each parameter, starting at a whole word.
+    words: SmallVec<[u64; INLINE]>,
+    pub(super) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
+}
+
+impl<'a> ArgList<'a> {
+    /// An empty list.
+    #[inline]
+    pub fn new() -> Self {
+        Self { params: SmallVec::new(), words: SmallVec::new(), memory: SmallVec::new() }
+    }
+
+    /// Appends an argument.
+    #[inline]
+    pub fn push(&mut self, arg: impl Arg<'a>) -> &mut Self {
+        arg.push_to(self);
+        self
+    }
+
+    /// Appends one parameter with these bytes. This is what an [`Arg`] is made from.
+    #[inline]
+    pub fn push_bytes(&mut self, bytes: &[u8], kind: ParamKind) -> &mut Self {
+        self.params.push(Param::new(u32::try_from(bytes.len()).unwrap_or(u32::MAX), kind));
+        for chunk in bytes.chunks(8) {
+            let mut word = [0; 8];
+            word[..chunk.len()].copy_from_slice(chunk);
+            self.words.push(u64::from_ne_bytes(word));
+        }
+        self
+    }
+
+    /// Names memory that the kernel reads through a pointer stored elsewhere. It adds no parameter.
+    #[inline]
+    pub fn reads<T: Pod>(&mut self, memory: impl Into<Slice<'a, T>>) -> &mut Self {
+        self.memory.push((memory.into().span().allocation, Access::Read));
+        self
+    }
+
+    /// Names memory that the kernel writes through a pointer stored elsewhere. It adds no parameter.
+    #[inline]
+    pub fn writes<T: Pod>(&mut self, memory: impl Into<SliceMut<'a, T>>) -> &mut Self {
+        self.memory.push((memory.into().span().allocation, Access::Write));
+        self
+    }
+
+    /// The size and kind of each parameter so far.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// Lends a pointer to each parameter's value.
+    #[inline]
+    pub(super) fn with_pointers<R>(&self, call: impl FnOnce(&[*const c_void]) -> R) -> R {
+        let mut pointers = SmallVec::<[*const c_void; INLINE]>::new();
+        let mut next = self.words.as_ptr();
+        for param in &self.params {
+            pointers.push(next.cast());
+            next = next.wrapping_add((param.size as usize).div_ceil(8));
+        }
+        call(&pointers)
+    }
+}
+
+impl Default for ArgList<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a, A: Arg<'a>> Extend<A> for ArgList<'a> {
+    fn extend<I: IntoIterator<Item = A>>(&mut self, args: I) {
+        args.into_iter().for_each(|arg| arg.push_to(self));
+    }
+}
+
+impl fmt::Debug for ArgList<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ArgList").field(&self.params()).finish()
+    }
+}
+
+/// All the arguments of a launch: a tuple of up to 24 [`Arg`]s, or an [`ArgList`].
+pub trait Args<'a>: sealed::Sealed {
+    #[doc(hidden)]
+    fn with_list<R>(self, call: impl FnOnce(&ArgList<'a>) -> R) -> R;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for &ArgList<'_> {}
+
+impl<'a> Args<'a> for &ArgList<'a> {
+    #[inline]
+    fn with_list<R>(self, call: impl FnOnce(&ArgList<'a>) -> R) -> R {
+        call(self)
+    }
+}
+
+macro_rules! tuples {
+    (@one $($arg:ident)*) => {
+        impl<$($arg),*> sealed::Sealed for ($($arg,)*) {}
+
+        impl<'a, $($arg: Arg<'a>),*> Args<'a> for ($($arg,)*) {
+            #[inline]
+            #[allow(non_snake_case, unused_mut)]
+            fn with_list<Out>(self, call: impl FnOnce(&ArgList<'a>) -> Out) -> Out {
+                let ($($arg,)*) = self;
+                let mut list = ArgList::new();
+                $($arg.push_to(&mut list);)*
+                call(&list)
+            }
+        }
+    };
+    () => { tuples!(@one); };
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@one $first $($rest)*);
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);

@@ -1,0 +1,154 @@
+//! One owned range of memory, the work pending on it, and the way that it is given back.
+
+use std::any::Any;
+use std::mem;
+use std::sync::Arc;
+
+use super::{Address, Allocator, Lease, Space};
+use crate::backend::ALIGNMENT;
+use crate::driver::Frees;
+use crate::module::Code;
+use crate::order::{Points, Timeline, Usage};
+use crate::{Device, DevicePtr, Error, ErrorKind, Result};
+
+pub(crate) struct Allocation {
+    pub(crate) device: Device,
+    pub(crate) address: Address,
+    pub(crate) usage: Usage,
+    pub(super) origin: Origin,
+}
+
+pub(crate) enum Origin {
+    /// There is nothing to give back.
+    Nowhere,
+    Cache(Lease),
+    User {
+        allocator: Arc<dyn Allocator>,
+        len: usize,
+    },
+    /// A variable in a module.
+    Global(Arc<Code>),
+    /// A user's vector, pinned in place.
+    Registered(Box<dyn Any + Send + Sync>),
+}
+
+/// The size of `len` elements, where a buffer can have that many.
+#[inline]
+pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
+    const { assert!(align_of::<T>() <= ALIGNMENT, "elements can be aligned to 512 bytes at most") };
+    const MOST: usize = isize::MAX as usize / 2;
+    len.checked_mul(size_of::<T>()).filter(|&bytes| bytes <= MOST).ok_or_else(|| {
+        let size = size_of::<T>();
+        let message = format!("out of memory: requested {len} elements of {size} bytes");
+        Error::new(ErrorKind::OutOfMemory, message)
+    })
+}
+
+impl Allocation {
+    #[inline]
+    pub(crate) fn new(
+        device: &Device,
+        address: Address,
+        origin: Origin,
+        pending: Points,
+    ) -> Arc<Self> {
+        Arc::new(Self { device: device.clone(), address, usage: Usage::after(pending), origin })
+    }
+
+    /// Takes `len` bytes from one of the device's caches.
+    #[inline]
+    pub(crate) fn cached(
+        device: &Device,
+        space: Space,
+        len: usize,
+        timeline: Option<&Timeline>,
+    ) -> Result<Arc<Self>> {
+        device.driver().check()?;
+        if len == 0 {
+            return Ok(Self::empty(device));
+        }
+        let (lease, pending) = device.cache(space).take(len, timeline)?;
+        Ok(Self::new(device, lease.address(), Origin::Cache(lease), pending))
+    }
+
+    pub(crate) fn from_user(
+        device: &Device,
+        allocator: Arc<dyn Allocator>,
+        len: usize,
+    ) -> Result<Arc<Self>> {
+        let driver = device.driver();
+        driver.check()?;
+        if len == 0 {
+            return Ok(Self::empty(device));
+        }
+        let address = driver.noted(match allocator.allocate(device, len) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                device.cache(Space::Device).trim();
+                allocator.allocate(device, len)
+            }
+            outcome => outcome,
+        })?;
+        let origin = Origin::User { allocator, len };
+        let allocation = Self::new(device, Address::Device(address), origin, Points::default());
+        if address.0 % ALIGNMENT as u64 != 0 {
+            let message = format!("the allocator gave {address:?}, not a multiple of {ALIGNMENT}");
+            return Err(driver.note(Error::invalid(message)));
+        }
+        Ok(allocation)
+    }
+
+    pub(crate) fn empty(device: &Device) -> Arc<Self> {
+        Self::new(device, Address::Device(DevicePtr::NULL), Origin::Nowhere, Points::default())
+    }
+
+    pub(crate) fn is_global(&self) -> bool {
+        matches!(self.origin, Origin::Global(_))
+    }
+
+    #[cold]
+    fn release_later(&self, origin: Origin, pending: Points) {
+        let (device, address) = (self.device.clone(), self.address);
+        self.device.driver().release_after(pending, Frees::Memory, move |raw| {
+            match (origin, address.on_host()) {
+                (Origin::User { allocator, len }, _) => {
+                    // SAFETY: this is what `allocate` returned, and all work on it has ended.
+                    unsafe { allocator.free(&device, address.on_device(), len) }
+                }
+                (Origin::Registered(vector), Some(host)) => {
+                    // Memory that the driver still holds pinned must not be reused.
+                    let vector = mem::ManuallyDrop::new(vector);
+                    // SAFETY: it was registered here, and all work on it has ended.
+                    unsafe { raw.unregister_host(host) }?;
+                    drop(mem::ManuallyDrop::into_inner(vector));
+                }
+                (Origin::Global(code), _) => drop(code),
+                _ => {}
+            }
+            Ok(())
+        });
+    }
+}
+
+impl Drop for Allocation {
+    #[inline]
+    fn drop(&mut self) {
+        if self.device.driver().is_forked() {
+            return mem::forget(mem::replace(&mut self.origin, Origin::Nowhere));
+        }
+        let pending = self.usage.take_pending();
+        match self.origin {
+            Origin::Nowhere => {}
+            Origin::Cache(lease) => {
+                let is_pinned = matches!(self.address, Address::Pinned(_));
+                let cache =
+                    self.device.cache(if is_pinned { Space::Pinned } else { Space::Device });
+                // SAFETY: the lease is that cache's, and its only owner ends here.
+                unsafe { cache.give_back(lease, pending) }
+            }
+            _ => {
+                let origin = mem::replace(&mut self.origin, Origin::Nowhere);
+                self.release_later(origin, pending);
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Host memory that a device reaches directly.
+
+use std::mem;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::slice::{range_methods, readable, writable};
+use super::{Address, Allocation, Buffer, Origin, Slice, Space, byte_len};
+use crate::backend::RawPinned;
+use crate::order::{Access, Points};
+use crate::{Device, Refused, Result};
+
+/// Elements in page-locked host memory. Copies to and from it run at the bus's full speed while the
+/// host goes on, and kernels can take it as an argument.
+///
+/// It is used, ordered and dropped like a [`Buffer`]. The host reaches the elements through
+/// [`read`](Self::read) and [`write`](Self::write), which wait for the device.
+pub struct Pinned<T: Pod>(Buffer<T>);
+
+impl<T: Pod> Pinned<T> {
+    #[inline]
+    fn whole(&self) -> Slice<'_, T> {
+        self.0.whole()
+    }
+
+    /// Waits for queued work that writes the elements, and lends them.
+    pub fn read(&self) -> Result<&[T]> {
+        let elements = self.wait(Access::Read)?;
+        // SAFETY: they are initialised and aligned, no queued work writes them, and queuing any
+        // takes `&mut self`.
+        Ok(unsafe { elements.as_ref() })
+    }
+
+    /// Waits for all queued work that uses the elements, and lends them.
+    pub fn write(&mut self) -> Result<&mut [T]> {
+        let mut elements = self.wait(Access::Write)?;
+        // SAFETY: they are initialised and aligned, no queued work uses them, and queuing any
+        // borrows `self`.
+        Ok(unsafe { elements.as_mut() })
+    }
+
+    fn wait(&self, access: Access) -> Result<NonNull<[T]>> {
+        let allocation = &self.0.allocation;
+        allocation.device.driver().check()?;
+        allocation.usage.wait_on_host(access)?;
+        // Only memory of no bytes lacks a host address.
+        let start = allocation.address.on_host().map_or(NonNull::dangling(), NonNull::cast);
+        Ok(NonNull::slice_from_raw_parts(start, self.len()))
+    }
+
+    /// The same memory as elements of another type, if it makes a whole, aligned number of them.
+    pub fn cast<U: Pod>(self) -> Result<Pinned<U>, Refused<Self>> {
+        self.0
+            .cast()
+            .map(Pinned)
+            .map_err(|Refused { error, value }| Refused { error, value: Self(value) })
+    }
+}
+
+impl<T: Pod + Send + Sync> Pinned<T> {
+    /// Waits for the device and gives the elements as a vector. Memory from [`Device::register`]
+    /// comes back as the same vector, with no copy.
+    pub fn into_vec(mut self) -> Result<Vec<T>, Refused<Self>> {
+        self.take_vec().map_err(|error| Refused { error, value: self })
+    }
+
+    fn take_vec(&mut self) -> Result<Vec<T>> {
+        let host = self.wait(Access::Write)?.cast();
+        if let Some(allocation) = Arc::get_mut(&mut self.0.allocation)
+            && let Origin::Registered(vector) = &mut allocation.origin
+            && let Some(vector) = vector.downcast_mut::<Vec<T>>()
+        {
+            // SAFETY: it was registered on this device, and all work on it has finished.
+            allocation.device.driver().call(|raw| unsafe { raw.unregister_host(host) })?;
+            let vector = mem::take(vector);
+            allocation.origin = Origin::Nowhere;
+            return Ok(vector);
+        }
+        let mut vector = crate::transfer::reserve(self.len())?;
+        vector.extend_from_slice(self.read()?);
+        Ok(vector)
+    }
+}
+
+/// Pinned memory.
+impl Device {
+    /// Allocates pinned memory from a cache. The elements' values are unspecified.
+    pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        let allocation = Allocation::cached(self, Space::Pinned, byte_len::<T>(len)?, None)?;
+        Ok(Pinned(Buffer::new(allocation, len)))
+    }
+
+    /// Copies `data` into new pinned memory.
+    pub fn pinned_from<T: Pod>(&self, data: &[T]) -> Result<Pinned<T>> {
+        let mut pinned = self.alloc_pinned(data.len())?;
+        pinned.write()?.copy_from_slice(data);
+        Ok(pinned)
+    }
+
+    /// Pins a vector where it is, with no copy. [`Pinned::into_vec`] gives it back.
+    pub fn register<T: Pod + Send + Sync>(
+        &self,
+        mut data: Vec<T>,
+    ) -> Result<Pinned<T>, Refused<Vec<T>>> {
+        let (len, bytes) = (data.len(), size_of_val(data.as_slice()));
+        let Some(host) = NonNull::new(data.as_mut_ptr().cast::<u8>()).filter(|_| bytes > 0) else {
+            return self.alloc_pinned(len).map_err(|error| Refused { error, value: data });
+        };
+        // SAFETY: the allocation made below owns the vector until it has been unregistered.
+        match self.driver().call(|raw| unsafe { raw.register_host(host, bytes) }) {
+            Ok(device) => {
+                let address = Address::Pinned(RawPinned { host, device });
+                let origin = Origin::Registered(Box::new(data));
+                Ok(Pinned(Buffer::new(
+                    Allocation::new(self, address, origin, Points::default()),
+                    len,
+                )))
+            }
+            Err(error) => Err(Refused { error, value: data }),
+        }
+    }
+}
+
+range_methods!(Pinned);
+readable!(Pinned);
+writable!(Pinned);

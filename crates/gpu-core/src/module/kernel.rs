@@ -1,0 +1,88 @@
+//! A kernel that is ready to launch.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Code;
+use crate::backend::RawKernel;
+use crate::{CachePreference, Device, KernelInfo, Result};
+
+/// A kernel in a loaded module, which it keeps loaded.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+struct Inner {
+    device: Device,
+    raw: RawKernel,
+    info: KernelInfo,
+    name: String,
+    _code: Arc<Code>,
+}
+
+impl Kernel {
+    pub(super) fn new(code: &Arc<Code>, name: &str, raw: RawKernel, info: KernelInfo) -> Self {
+        let (device, name) = (code.device.clone(), name.to_owned());
+        Self(Arc::new(Inner { device, raw, info, name, _code: Arc::clone(code) }))
+    }
+
+    /// The name that it was looked up by.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its signature and limits.
+    #[inline]
+    pub fn info(&self) -> &KernelInfo {
+        &self.0.info
+    }
+
+    /// The device that it runs on.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Hints how later launches should divide on-chip memory.
+    pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
+        // SAFETY: `self` keeps the kernel loaded.
+        self.device()
+            .driver()
+            .call(|raw| unsafe { raw.set_cache_preference(self.raw(), preference) })
+    }
+
+    /// How many blocks of that many threads and bytes of dynamic shared memory one processor can
+    /// hold at once. It is zero for a block that cannot be launched.
+    pub fn occupancy(&self, block_threads: u32, shared_memory: u32) -> Result<u32> {
+        let info = self.info();
+        let fits = (1..=info.max_block_threads).contains(&block_threads)
+            && shared_memory <= info.max_dynamic_shared_memory;
+        self.device().driver().call(|raw| match fits {
+            // SAFETY: `self` keeps the kernel loaded, and the block is within its limits.
+            true => unsafe { raw.occupancy(self.raw(), block_threads, shared_memory) },
+            false => Ok(0),
+        })
+    }
+
+    /// The largest block, in whole warps, that keeps the most threads resident on a processor.
+    pub fn suggested_block_threads(&self, shared_memory: u32) -> Result<u32> {
+        let most = self.info().max_block_threads;
+        let warp = self.device().info().warp_size.clamp(1, most.max(1));
+        let mut best = (0, warp);
+        for threads in (warp..=most).step_by(warp as usize) {
+            let resident = u64::from(self.occupancy(threads, shared_memory)?) * u64::from(threads);
+            best = best.max((resident, threads));
+        }
+        Ok(best.1)
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> RawKernel {
+        self.0.raw
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({} on {})", self.name(), self.device().info())
+    }
+}

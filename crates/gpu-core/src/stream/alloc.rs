@@ -1,0 +1,39 @@
+//! Making buffers.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use crate::memory::{Allocation, Space, byte_len};
+use crate::{Allocator, Buffer, Result, Stream};
+
+/// Allocation.
+impl Stream {
+    /// Allocates `len` elements of unspecified value. It queues nothing and, once the cache is
+    /// warm, calls no driver. Any stream of the device can use the buffer.
+    #[inline]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::new(self.alloc_bytes(byte_len::<T>(len)?)?, len))
+    }
+
+    fn alloc_bytes(&self, len: usize) -> Result<Arc<Allocation>> {
+        let device = self.device();
+        device.driver().check()?;
+        match device.allocator() {
+            None => Allocation::cached(device, Space::Device, len, Some(self.timeline())),
+            Some(allocator) => Allocation::from_user(device, allocator, len),
+        }
+    }
+
+    /// Like [`alloc`](Self::alloc), but from the given allocator.
+    pub fn alloc_in<T: Pod>(&self, allocator: Arc<dyn Allocator>, len: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::new(Allocation::from_user(self.device(), allocator, byte_len::<T>(len)?)?, len))
+    }
+
+    /// Allocates `len` elements, and queues a fill with zeros.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = self.alloc(len)?;
+        self.fill(&mut buffer, T::zeroed())?;
+        Ok(buffer)
+    }
+}

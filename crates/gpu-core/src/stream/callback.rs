@@ -1,0 +1,43 @@
+//! Host code in a stream's order.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use crate::driver::process;
+use crate::{Error, ErrorKind, Result, Stream};
+
+/// Callbacks.
+impl Stream {
+    /// Queues `callback`, which runs on another thread once earlier work has finished, and holds up
+    /// later work until it returns. After a device fault it is dropped without being called.
+    ///
+    /// Inside it, calls into any device fail with [`ErrorKind::InCallback`], though handles can be
+    /// dropped. A driver may run all callbacks on one thread, so one must not wait for another. A
+    /// panic is caught, and reported by the next [`synchronize`](Self::synchronize).
+    pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        let panic = Arc::clone(&self.0.panic);
+        // Shared with this call, so that a callback which is refused is not dropped under a lock.
+        let slot = Arc::new(crate::sync::Mutex::new(Some(callback)));
+        let queued = Arc::clone(&slot);
+        let run = Box::new(move |earlier: Result<()>| {
+            process::as_callback(|| {
+                let callback = queued.lock().take();
+                let call = move || callback.filter(|_| earlier.is_ok()).map(|callback| callback());
+                if let Err(payload) = catch_unwind(AssertUnwindSafe(call)) {
+                    panic.lock().get_or_insert(describe(&*payload));
+                    // The payload's own `Drop` can panic as well.
+                    std::mem::forget(catch_unwind(AssertUnwindSafe(move || drop(payload))));
+                }
+            });
+        });
+        // SAFETY: the stream is open, and `submit_blocking` checks the rest.
+        self.timeline().submit_blocking(|raw, on| unsafe { raw.callback(on, run) })
+    }
+}
+
+fn describe(payload: &(dyn Any + Send)) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
+    Error::new(ErrorKind::CallbackPanicked, format!("a host callback panicked: {text}"))
+}

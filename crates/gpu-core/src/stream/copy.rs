@@ -1,0 +1,231 @@
+//! Copies: to and from the host, within a device, and between devices.
+
+use std::mem::MaybeUninit;
+
+use bytemuck::Pod;
+
+use crate::backend::Place;
+use crate::memory::{Address, Span};
+use crate::order::Access;
+use crate::{Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
+
+/// How much of a copy between unrelated devices rests on the host at a time.
+const RELAY: usize = 32 << 20;
+
+/// Copies. As in an assignment, the destination comes first.
+impl Stream {
+    /// Makes a buffer from host data. See [`upload_into`](Self::upload_into).
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.alloc(data.len())?;
+        self.upload_into(&mut buffer, data)?;
+        Ok(buffer)
+    }
+
+    /// Queues a copy of host data, which can be changed or dropped as soon as this returns.
+    ///
+    /// Up to 1 MiB is set down in pinned memory, and the call does not wait for the stream unless
+    /// 16 MiB of such uploads are unfinished. A larger upload may wait for it.
+    pub fn upload_into<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        data: &[T],
+    ) -> Result<()> {
+        let to = to.into();
+        same_len(to.len(), data.len())?;
+        self.admit(to.span())?;
+        match to.span().len {
+            0 => Ok(()),
+            _ => transfer::upload(self, to.span(), bytemuck::cast_slice(data)),
+        }
+    }
+
+    /// Waits for the stream, and gives the elements as a vector.
+    pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
+        let from = from.into();
+        let mut vector = transfer::reserve::<T>(from.len())?;
+        // SAFETY: the vector has room for the elements, and success initialises every byte of them.
+        unsafe {
+            self.download_bytes(vector.as_mut_ptr().cast(), from.span())?;
+            vector.set_len(from.len());
+        }
+        Ok(vector)
+    }
+
+    /// Waits for the stream, and copies the elements into `to`.
+    pub fn download_into<'a, T: Pod>(
+        &self,
+        to: &mut [T],
+        from: impl Into<Slice<'a, T>>,
+    ) -> Result<()> {
+        let from = from.into();
+        same_len(to.len(), from.len())?;
+        // SAFETY: `to` has as many bytes, and whichever are written make valid elements.
+        unsafe { self.download_bytes(to.as_mut_ptr().cast(), from.span()) }
+    }
+
+    /// Queues a copy into new pinned memory, and returns at once. [`Pinned::read`] waits for it.
+    pub fn download_pinned<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Pinned<T>> {
+        let from = from.into();
+        let mut pinned = self.device().alloc_pinned(from.len())?;
+        self.copy(&mut pinned, from)?;
+        Ok(pinned)
+    }
+
+    /// Queues a copy between ranges of equal length that do not overlap.
+    ///
+    /// Each can be device or pinned memory, of any device. Between devices whose drivers do not
+    /// know each other, the copy passes through the host and the call waits for it.
+    pub fn copy<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        from: impl Into<Slice<'a, T>>,
+    ) -> Result<()> {
+        let (to, from) = (to.into(), from.into());
+        same_len(to.len(), from.len())?;
+        self.copy_bytes(to.span(), from.span())
+    }
+
+    /// Queues a copy of rows between two pitched arrays that do not overlap, on this device or in
+    /// pinned memory. `rows` counts in elements.
+    pub fn copy_rows<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        from: impl Into<Slice<'a, T>>,
+        rows: Rows,
+    ) -> Result<()> {
+        let (to, from, size) = (to.into(), from.into(), size_of::<T>());
+        let to = to.span().part(0, extent("destination", rows, rows.to_pitch, to.len())? * size);
+        let from = from.span().part(0, extent("source", rows, rows.from_pitch, from.len())? * size);
+        self.admit(to)?;
+        self.admit(from)?;
+        if to.len == 0 || rows.count == 1 {
+            return self.copy_bytes(to, from);
+        }
+        let Rows { count, width, to_pitch, from_pitch } = rows;
+        let (width, to_pitch, from_pitch) = (width * size, to_pitch * size, from_pitch * size);
+        self.copy_row_bytes(to, from, Rows { count, width, to_pitch, from_pitch })
+    }
+
+    /// # Safety
+    /// `to` is valid for writing `from.len` bytes, and nothing else uses them.
+    unsafe fn download_bytes(&self, to: *mut MaybeUninit<u8>, from: Span<'_>) -> Result<()> {
+        self.admit(from)?;
+        if from.len == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        transfer::download(self, unsafe { std::slice::from_raw_parts_mut(to, from.len) }, from)
+    }
+
+    fn copy_bytes(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
+        let driver = self.device().driver();
+        driver.check()?;
+        if to.len == 0 {
+            return Ok(());
+        }
+        apart(to, from)?;
+        if self.reaches(to) && self.reaches(from) {
+            return self.copy_reachable(to, from);
+        }
+        let (to_driver, from_driver) =
+            (to.allocation.device.driver(), from.allocation.device.driver());
+        to_driver.check()?;
+        from_driver.check()?;
+        match (to.address(), from.address()) {
+            (Address::Device(target), Address::Device(source))
+                if driver.is_related(to_driver) && driver.is_related(from_driver) =>
+            {
+                let (target, source) = ((to_driver.raw(), target), (from_driver.raw(), source));
+                let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
+                // SAFETY: both spans are tracked, apart, of equal length, and on related devices.
+                let copy = self.timeline().submit(touches, |raw, on| unsafe {
+                    raw.copy_peer(on, target, source, to.len)
+                });
+                copy.map(drop)
+            }
+            _ => self.relay(to, from),
+        }
+    }
+
+    /// The stream reaches both spans, which are apart and have one length, not zero.
+    pub(super) fn copy_reachable(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
+        let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
+        let (target, source) = (to.address().place(), from.address().place());
+        // SAFETY: both spans are tracked, and the caller has checked the rest.
+        let copy = self
+            .timeline()
+            .submit(touches, |raw, on| unsafe { raw.copy(on, target, source, to.len) });
+        copy.map(drop)
+    }
+
+    fn copy_row_bytes(&self, to: Span<'_>, from: Span<'_>, rows: Rows) -> Result<()> {
+        apart(to, from)?;
+        let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
+        let (target, source): (Place, Place) = (to.address().place(), from.address().place());
+        let mut is_queued = false;
+        self.timeline().submit(touches, |raw, on| {
+            // SAFETY: both spans are tracked and apart, and hold every row.
+            is_queued = unsafe { raw.copy_rows(on, target, source, rows) }?;
+            Ok(())
+        })?;
+        for row in 0..if is_queued { 0 } else { rows.count } {
+            let to = to.part(row * rows.to_pitch, rows.width);
+            self.copy_reachable(to, from.part(row * rows.from_pitch, rows.width))?;
+        }
+        Ok(())
+    }
+
+    /// Copies by way of the host, with a stream of its own for an end that this one does not reach.
+    fn relay(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
+        let stream_for = |span: Span<'_>| {
+            if self.reaches(span) { Ok(self.clone()) } else { span.allocation.device.stream() }
+        };
+        let (writer, reader) = (stream_for(to)?, stream_for(from)?);
+        let mut bytes = transfer::reserve::<u8>(to.len.min(RELAY))?;
+        bytes.resize(to.len.min(RELAY), 0);
+        for offset in (0..to.len).step_by(RELAY) {
+            let piece = &mut bytes[..RELAY.min(to.len - offset)];
+            let len = piece.len();
+            // SAFETY: the piece is borrowed, and has that length.
+            unsafe { reader.download_bytes(piece.as_mut_ptr().cast(), from.part(offset, len)) }?;
+            transfer::upload(&writer, to.part(offset, len), piece)?;
+        }
+        // The copy is this stream's work, so its `synchronize` must cover it.
+        if writer == *self { Ok(()) } else { self.wait(&writer.record()?) }
+    }
+}
+
+#[inline]
+fn same_len(to: usize, from: usize) -> Result<()> {
+    if to == from {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("cannot copy {from} elements into {to}"))
+        .with_remedy("slice the longer side to the length of the shorter"))
+}
+
+fn apart(to: Span<'_>, from: Span<'_>) -> Result<()> {
+    match to.overlaps(&from) {
+        true => Err(Error::invalid("the source and the destination of a copy overlap")),
+        false => Ok(()),
+    }
+}
+
+/// How many of `len` elements lie between the start of the first row and the end of the last.
+fn extent(side: &str, rows: Rows, pitch: usize, len: usize) -> Result<usize> {
+    let Rows { count, width, .. } = rows;
+    if count == 0 || width == 0 {
+        return Ok(0);
+    }
+    if pitch < width {
+        return Err(Error::invalid(format!(
+            "the {side}'s pitch {pitch} is below the width {width}"
+        )));
+    }
+    let needed = (count as u128 - 1) * pitch as u128 + width as u128;
+    usize::try_from(needed).ok().filter(|&needed| needed <= len).ok_or_else(|| {
+        Error::invalid(format!(
+            "{count} rows of {width} at pitch {pitch} need {needed} elements, and the {side} has {len}"
+        ))
+    })
+}

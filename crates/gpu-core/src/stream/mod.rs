@@ -1,0 +1,128 @@
+//! Streams, and the work that is queued on them.
+
+mod alloc;
+mod callback;
+mod copy;
+mod event;
+mod fill;
+mod timer;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use event::Event;
+pub use timer::{Timer, Timing};
+
+use crate::memory::{Address, Span};
+use crate::order::Timeline;
+use crate::sync::Mutex;
+use crate::{Device, Error, ErrorKind, Result};
+
+/// A queue of work on a device. Calls return once the work is queued, and it runs in that order.
+///
+/// Different streams run side by side, except that work which reads a buffer waits for earlier
+/// writes to it, and work which writes one waits for all earlier uses. Clones are the same stream.
+/// Work goes on after the last clone is dropped.
+#[derive(Clone)]
+pub struct Stream(Arc<Inner>);
+
+struct Inner {
+    device: Device,
+    timeline: Arc<Timeline>,
+    priority: u32,
+    /// The first panic of a callback that `synchronize` has not yet reported.
+    panic: Arc<Mutex<Option<Error>>>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.timeline.close();
+    }
+}
+
+impl Stream {
+    pub(crate) fn open(device: &Device, priority: u32) -> Result<Self> {
+        let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
+        let timeline = Timeline::open(device.driver(), priority)?;
+        device.note_timeline(&timeline);
+        Ok(Self(Arc::new(Inner {
+            device: device.clone(),
+            timeline,
+            priority,
+            panic: Arc::default(),
+        })))
+    }
+
+    /// The device that the stream runs on.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The stream's priority. Higher runs sooner.
+    pub fn priority(&self) -> u32 {
+        self.0.priority
+    }
+
+    /// Waits for all work queued so far, and reports a callback that has panicked since last time.
+    pub fn synchronize(&self) -> Result<()> {
+        self.device().driver().check()?;
+        // SAFETY: `self` keeps the stream open, and the driver may be called.
+        unsafe { self.timeline().synchronize() }?;
+        self.0.panic.lock().take().map_or(Ok(()), |panic| Err(self.device().driver().note(panic)))
+    }
+
+    /// Tells, without waiting, whether all work queued so far has finished.
+    pub fn is_idle(&self) -> Result<bool> {
+        self.device().driver().check()?;
+        self.timeline().is_idle()
+    }
+
+    #[inline]
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
+    }
+
+    /// Whether plain copies and fills on this stream can use the memory.
+    #[inline]
+    fn reaches(&self, span: Span<'_>) -> bool {
+        let owner = &span.allocation.device;
+        owner == self.device()
+            || matches!(span.allocation.address, Address::Pinned(_))
+                && self.device().driver().is_related(owner.driver())
+    }
+
+    /// Passes the driver's check, and refuses memory that the stream does not reach.
+    #[inline]
+    fn admit(&self, span: Span<'_>) -> Result<()> {
+        self.device().driver().check()?;
+        if self.reaches(span) {
+            Ok(())
+        } else {
+            Err(self.wrong_device("memory", &span.allocation.device))
+        }
+    }
+
+    #[cold]
+    pub(crate) fn wrong_device(&self, what: &str, owner: &Device) -> Error {
+        let (owner, own) = (owner.info(), self.device().info());
+        let another = if owner.to_string() == own.to_string() { "another " } else { "" };
+        let message = format!("{what} of {another}{owner} was used on a stream of {own}");
+        Error::new(ErrorKind::WrongDevice, message)
+            .with_remedy("use a stream of that device, or bring the data over with `Stream::copy`")
+    }
+}
+
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Stream {}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({} on {})", self.timeline().id, self.device().info())
+    }
+}

@@ -1,0 +1,186 @@
+//! Cuts a copy into pieces, and has each lane take the next piece until none is left. The device
+//! moves one piece of a lane while its thread moves another.
+
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::sync::{Arc, OnceLock};
+
+use super::host_memory::copy_past_cache;
+use super::lanes::{LANE, Lane, Lanes};
+use crate::memory::Span;
+use crate::order::{Access, Point, Timeline};
+use crate::sync::Mutex;
+use crate::{Error, Result};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// How to copy some number of bytes. The figures come from `gpu-bench`.
+#[derive(Clone, Copy)]
+struct Plan {
+    piece: usize,
+    lanes: usize,
+    /// Whether an upload bypasses the cache. Long ones push their pieces out of it anyway.
+    past_cache: bool,
+}
+
+impl Plan {
+    fn new(len: usize) -> Self {
+        let (piece, lanes) = match len {
+            _ if len <= MIB => (256 * KIB, 1),
+            _ if len <= 8 * MIB => (512 * KIB, 4),
+            _ if len <= 64 * MIB => (MIB, 8),
+            _ => (2 * MIB, usize::MAX),
+        };
+        Self { piece, lanes: lanes.min(len.div_ceil(piece)), past_cache: len <= 64 * MIB }
+    }
+}
+
+/// Gives `false`, with nothing queued, where no lane is to be had.
+pub(super) fn upload(
+    lanes: &Lanes,
+    timeline: &Arc<Timeline>,
+    to: Span<'_>,
+    from: &[u8],
+) -> Result<bool> {
+    let plan = Plan::new(from.len());
+    let slots = LANE / plan.piece;
+    let pieces = Mutex::new(from.chunks(plan.piece).enumerate());
+    let next = || pieces.lock().next();
+    let work = |lane: &Lane<'_>, ()| {
+        let mut queued = VecDeque::<Point>::new();
+        for (turn, (index, piece)) in std::iter::from_fn(next).enumerate() {
+            if turn >= slots {
+                queued.pop_front().map_or(Ok(()), |point| point.wait())?;
+            }
+            let offset = turn % slots * plan.piece;
+            let bytes = lane.bytes(offset, piece.len());
+            // SAFETY: the lane is this thread's, and the slot's last copy has passed.
+            let point = unsafe {
+                if plan.past_cache {
+                    copy_past_cache(bytes, piece);
+                } else {
+                    bytes.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                }
+                lane.queue(
+                    timeline,
+                    offset,
+                    to.part(index * plan.piece, piece.len()),
+                    Access::Write,
+                )?
+            };
+            queued.push_back(if from.len() > LANE {
+                timeline.pin_down(point.count)
+            } else {
+                point
+            });
+        }
+        Ok(())
+    };
+    if from.len() > 64 * MIB {
+        catch_up(timeline, to, Access::Write)?;
+    }
+    spread(lanes, timeline, plan.lanes, |_| Ok(()), work)
+}
+
+/// Gives `false`, with nothing queued, where no lane is to be had.
+pub(super) fn download<'a>(
+    lanes: &Lanes,
+    timeline: &Arc<Timeline>,
+    to: &'a mut [MaybeUninit<u8>],
+    from: Span<'_>,
+) -> Result<bool> {
+    let plan = Plan::new(from.len);
+    if from.len <= plan.piece {
+        return download_whole(lanes, timeline, to, from);
+    }
+    let pieces = Mutex::new(to.chunks_mut(plan.piece).enumerate());
+    let request = |lane: &Lane<'_>, offset: usize| {
+        let Some((index, piece)) = pieces.lock().next() else { return Ok(None) };
+        let part = from.part(index * plan.piece, piece.len());
+        // SAFETY: the lane is on loan, and a slot is used again only after it has been read out.
+        let point = unsafe { lane.queue(timeline, offset, part, Access::Read) }?;
+        Ok(Some((piece, offset, timeline.pin_down(point.count))))
+    };
+    let work = |lane: &Lane<'_>, mut current: Option<(&'a mut [MaybeUninit<u8>], usize, Point)>| {
+        let mut following = request(lane, plan.piece)?;
+        while let Some((piece, offset, point)) = current {
+            point.wait()?;
+            // SAFETY: the copy into the slot has passed.
+            unsafe { read_out(lane, offset, piece) };
+            (current, following) = (following, request(lane, offset)?);
+        }
+        Ok(())
+    };
+    if plan.lanes > 1 {
+        catch_up(timeline, from, Access::Read)?;
+    }
+    // Each lane's first piece is on its way while its thread wakes.
+    spread(lanes, timeline, plan.lanes, |lane| request(lane, 0), work)
+}
+
+fn download_whole(
+    lanes: &Lanes,
+    timeline: &Arc<Timeline>,
+    to: &mut [MaybeUninit<u8>],
+    from: Span<'_>,
+) -> Result<bool> {
+    let Some(lane) = lanes.take(timeline)? else { return Ok(false) };
+    // SAFETY: the lane is on loan, and what is pending on it precedes this copy on the stream. The
+    // caller keeps the stream open, and after the wait the copy has passed.
+    unsafe {
+        lane.queue(timeline, 0, from, Access::Read)?;
+        timeline.synchronize()?;
+        read_out(&lane, 0, to);
+    }
+    Ok(true)
+}
+
+/// # Safety
+/// No queued copy writes those bytes of the lane.
+unsafe fn read_out(lane: &Lane<'_>, offset: usize, to: &mut [MaybeUninit<u8>]) {
+    let bytes = lane.bytes(offset, to.len());
+    // SAFETY: both ranges have that length, and one is borrowed while the other is a stage.
+    unsafe { to.as_mut_ptr().copy_from_nonoverlapping(bytes.cast(), to.len()) }
+}
+
+/// Waits until the stream could start the copy, so that one thread spins meanwhile and not a dozen.
+fn catch_up(timeline: &Arc<Timeline>, span: Span<'_>, access: Access) -> Result<()> {
+    let count = timeline.submit([span.touch(access)].into_iter(), |_, _| Ok(()))?;
+    if timeline.is_idle()? { Ok(()) } else { timeline.point(count).wait() }
+}
+
+/// Runs `start` and then `work` on up to `wanted` lanes: `start` here, and `work` on a thread each.
+fn spread<S: Send>(
+    lanes: &Lanes,
+    timeline: &Timeline,
+    wanted: usize,
+    start: impl Fn(&Lane<'_>) -> Result<S>,
+    work: impl Fn(&Lane<'_>, S) -> Result<()> + Sync,
+) -> Result<bool> {
+    let take = || -> Result<Option<(Lane<'_>, S)>> {
+        let Some(lane) = lanes.take(timeline)? else { return Ok(None) };
+        let pending = lane.pending.lock().clone();
+        pending.wait()?;
+        let started = start(&lane)?;
+        Ok(Some((lane, started)))
+    };
+    let Some((own, started)) = take()? else { return Ok(false) };
+    let Some(helpers) = (wanted > 1).then(|| lanes.helpers()).flatten() else {
+        return work(&own, started).map(|()| true);
+    };
+    let failure = OnceLock::<Error>::new();
+    helpers.threads.in_place_scope(|scope| {
+        for _ in 1..wanted.min(helpers.threads.current_num_threads() + 1) {
+            let Some((lane, started)) = take()? else { break };
+            let (work, failure) = (&work, &failure);
+            scope.spawn(move |_| {
+                if let Err(error) = work(&lane, started) {
+                    failure.get_or_init(|| error);
+                }
+            });
+        }
+        work(&own, started)
+    })?;
+    failure.into_inner().map_or(Ok(true), Err)
+}
