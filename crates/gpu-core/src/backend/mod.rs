@@ -6,6 +6,7 @@
 mod handles;
 mod open_devices;
 mod raw_device;
+mod std_headers;
 
 pub use handles::{
     ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawKernel,
@@ -13,6 +14,7 @@ pub use handles::{
 };
 pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
+pub use std_headers::STD_HEADERS;
 
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 

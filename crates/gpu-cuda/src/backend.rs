@@ -1,0 +1,103 @@
+//! Lists and opens NVIDIA GPUs.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use gpu_core::backend::OpenDevices;
+use gpu_core::{Backend, CompileOptions, Device, DeviceInfo, Image, Result};
+
+use crate::NAME;
+use crate::compiler::Compiler;
+use crate::device::{self, CudaDevice};
+use crate::driver::Driver;
+
+/// NVIDIA GPUs, through the CUDA driver.
+#[derive(Clone)]
+pub struct CudaBackend(Arc<State>);
+
+struct State {
+    /// The driver's file, or `None` to search for it.
+    file: Option<PathBuf>,
+    driver: OnceLock<Result<Arc<Driver>>>,
+    compiler: Arc<Compiler>,
+    open: OpenDevices,
+}
+
+static PROCESS: LazyLock<CudaBackend> =
+    LazyLock::new(|| CudaBackend::with(None, Arc::new(Compiler::new(None))));
+
+impl CudaBackend {
+    /// The process's backend. It finds the driver on first use, and never unloads it.
+    pub fn new() -> Self {
+        PROCESS.clone()
+    }
+
+    /// An independent backend on the given driver, and on the given NVRTC or else the process's.
+    ///
+    /// Each file is loaded on first use, and unloaded once the backend and its devices are gone.
+    ///
+    /// # Safety
+    /// The files are the CUDA driver and NVRTC, or keep their contracts, and can be unloaded.
+    pub unsafe fn from_libraries(driver: &Path, nvrtc: Option<&Path>) -> Self {
+        let compiler = match nvrtc {
+            Some(file) => Arc::new(Compiler::new(Some(file))),
+            None => PROCESS.0.compiler.clone(),
+        };
+        Self::with(Some(driver.to_owned()), compiler)
+    }
+
+    fn with(file: Option<PathBuf>, compiler: Arc<Compiler>) -> Self {
+        let (driver, open) = (OnceLock::new(), OpenDevices::default());
+        Self(Arc::new(State { file, driver, compiler, open }))
+    }
+
+    fn driver(&self) -> Result<&Arc<Driver>> {
+        let load = || Driver::load(self.0.file.as_deref()).map(Arc::new);
+        let driver = self.0.driver.get_or_init(load).as_ref().map_err(Clone::clone)?;
+        driver.check_process()?;
+        Ok(driver)
+    }
+}
+
+impl Default for CudaBackend {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for CudaBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaBackend").field("driver", &self.0.file).finish_non_exhaustive()
+    }
+}
+
+impl Backend for CudaBackend {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn device_count(&self) -> Result<usize> {
+        self.driver()?.device_count()
+    }
+
+    fn device_info(&self, ordinal: usize) -> Result<DeviceInfo> {
+        let driver = self.driver()?;
+        device::describe(driver, driver.device(ordinal)?, ordinal)
+    }
+
+    fn open(&self, ordinal: usize) -> Result<Device> {
+        let driver = self.driver()?;
+        self.0.open.get_or_open(ordinal, || CudaDevice::open(driver, &self.0.compiler, ordinal))
+    }
+
+    fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image> {
+        self.0.compiler.compile(source, &target.parse()?, options)
+    }
+
+    fn components(&self) -> Vec<(String, Result<String>)> {
+        let driver = self.driver();
+        let compiler = self.0.compiler.describe(driver.as_ref().ok().map(|driver| driver.version));
+        vec![("driver".into(), driver.map(ToString::to_string)), ("compiler".into(), compiler)]
+    }
+}

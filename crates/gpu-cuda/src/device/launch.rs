@@ -1,0 +1,130 @@
+//! Queuing kernels. The plain launch takes no lock and allocates nothing.
+
+use std::any::Any;
+use std::ptr::null_mut;
+
+use cuda_driver_sys::driver::{
+    self as sys, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig,
+    CUresult,
+};
+use gpu_core::backend::{RawLaunch, RawStream};
+use gpu_core::{Error, ErrorKind, Result};
+
+use super::CudaDevice;
+use crate::Cluster;
+use crate::driver::failure_of_kind;
+
+/// The most blocks in a cluster that every GPU with clusters allows.
+const PORTABLE_CLUSTER: u64 = 8;
+
+impl CudaDevice {
+    /// # Safety
+    /// As for `RawDevice::launch`.
+    #[inline]
+    pub(super) unsafe fn queue_kernel(
+        &self,
+        stream: RawStream,
+        launch: &RawLaunch<'_>,
+    ) -> Result<()> {
+        if !launch.options.is_plain() {
+            // SAFETY: the caller makes the same promises.
+            return unsafe { self.queue_with_options(stream, launch) };
+        }
+        let (kernel, stream) = (launch.kernel.as_ptr(), stream.as_ptr());
+        let ([x, y, z], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_memory);
+        let args = launch.args.as_ptr().cast_mut().cast();
+        // SAFETY: the caller vouches for the launch, and the driver only reads the arguments.
+        let code = self.context.run(|cu| unsafe {
+            (cu.cuLaunchKernel)(kernel, x, y, z, bx, by, bz, shared, stream, args, null_mut())
+        });
+        self.launched(launch, code)
+    }
+
+    #[inline(never)]
+    unsafe fn queue_with_options(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        let mut cluster = None;
+        for extension in launch.options.extensions() {
+            cluster = Some((extension as &dyn Any).downcast_ref::<Cluster>().ok_or_else(|| {
+                Error::unsupported(format_args!("on NVIDIA GPUs, the launch option {extension:?}"))
+            })?);
+        }
+        if let Some(cluster) = cluster {
+            // SAFETY: the caller makes the same promises.
+            return unsafe { self.queue_clusters(stream, launch, cluster.blocks) };
+        }
+
+        let feature = "a cooperative launch";
+        let queue = self.driver().optional(feature, sys::Driver::cuLaunchCooperativeKernel)?;
+        let ([x, y, z], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_memory);
+        let args = launch.args.as_ptr().cast_mut().cast();
+        // SAFETY: the caller vouches for the launch, and the driver only reads the arguments.
+        let code = self.context.run(|_| unsafe {
+            queue(launch.kernel.as_ptr(), x, y, z, bx, by, bz, shared, stream.as_ptr(), args)
+        });
+        self.launched(launch, code)
+    }
+
+    unsafe fn queue_clusters(
+        &self,
+        stream: RawStream,
+        launch: &RawLaunch<'_>,
+        blocks: [u32; 3],
+    ) -> Result<()> {
+        self.require_sm_90("a cluster launch")?;
+        let queue = self.driver().optional("a cluster launch", sys::Driver::cuLaunchKernelEx)?;
+        if launch.grid.iter().zip(blocks).any(|(grid, size)| grid.checked_rem(size) != Some(0)) {
+            let message =
+                format!("clusters of {blocks:?} do not divide the grid {:?}", launch.grid);
+            return Err(self.context.blame(Error::new(ErrorKind::InvalidLaunch, message)));
+        }
+        let kernel = launch.kernel.as_ptr();
+        if blocks.iter().map(|&size| u64::from(size)).fold(1, u64::saturating_mul)
+            > PORTABLE_CLUSTER
+        {
+            let set = self.driver().optional("a large cluster", sys::Driver::cuFuncSetAttribute)?;
+            let allowed = CUfunction_attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+            // SAFETY: the kernel is live.
+            self.context.call("allow a large cluster", |_| unsafe { set(kernel, allowed, 1) })?;
+        }
+
+        let mut attributes = [CUlaunchAttribute::default(); 2];
+        let [x, y, z] = blocks;
+        attributes[0].id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        attributes[0].value.clusterDim =
+            sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
+        attributes[1].id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+        attributes[1].value.cooperative = 1;
+        let mut config = CUlaunchConfig {
+            sharedMemBytes: launch.shared_memory,
+            hStream: stream.as_ptr(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: if launch.options.is_cooperative() { 2 } else { 1 },
+            ..Default::default()
+        };
+        [config.gridDimX, config.gridDimY, config.gridDimZ] = launch.grid;
+        [config.blockDimX, config.blockDimY, config.blockDimZ] = launch.block;
+        let args = launch.args.as_ptr().cast_mut().cast();
+        // SAFETY: the caller vouches for the launch, and the attributes outlive the call.
+        let code = self.context.run(|_| unsafe { queue(&config, kernel, args, null_mut()) });
+        self.launched(launch, code)
+    }
+
+    #[inline]
+    fn launched(&self, launch: &RawLaunch<'_>, code: CUresult) -> Result<()> {
+        if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.refused(launch, code)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refused(&self, launch: &RawLaunch<'_>, code: CUresult) -> Error {
+        let RawLaunch { grid, block, shared_memory, .. } = launch;
+        let what = format!(
+            "launch {grid:?} blocks of {block:?} threads with {shared_memory} bytes of dynamic \
+             shared memory"
+        );
+        if code == CUresult::CUDA_ERROR_INVALID_VALUE {
+            return self.context.blame(failure_of_kind(ErrorKind::InvalidLaunch, &what, code));
+        }
+        self.context.failure(&what, code)
+    }
+}

@@ -1,0 +1,102 @@
+//! An open GPU. `raw.rs` implements the backend trait, and hands the longer jobs to the others.
+
+mod callback;
+mod info;
+mod launch;
+mod memory;
+mod module;
+mod raw;
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use gpu_core::backend::RawDevice;
+use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
+pub(crate) use info::describe;
+
+use crate::compiler::{Compiler, Target};
+use crate::driver::{Context, Driver};
+
+/// What only an NVIDIA GPU has. Reach it by downcasting a [`Device`](gpu_core::Device).
+pub struct CudaDevice {
+    pub(crate) context: Context,
+    info: DeviceInfo,
+    capability: (u32, u32),
+    /// The driver's number for priority 0. Its numbers fall as priority rises.
+    least_priority: i32,
+    compiler: Arc<Compiler>,
+    signatures: module::Signatures,
+}
+
+impl CudaDevice {
+    pub(crate) fn open(
+        driver: &Arc<Driver>,
+        compiler: &Arc<Compiler>,
+        ordinal: usize,
+    ) -> Result<Self> {
+        let context = Context::retain(driver, ordinal)?;
+        let mut info = describe(driver, context.device, ordinal)?;
+        let capability = info::capability(driver, context.device)?;
+        let (least_priority, priorities) = info::priorities(&context)?;
+        info.stream_priorities = priorities;
+        let (compiler, signatures) = (compiler.clone(), module::Signatures::default());
+        Ok(Self { context, info, capability, least_priority, compiler, signatures })
+    }
+
+    /// The compute capability, such as `(9, 0)`.
+    pub fn compute_capability(&self) -> (u32, u32) {
+        self.capability
+    }
+
+    /// The newest CUDA release that the driver supports, such as `(13, 0)`.
+    pub fn driver_version(&self) -> (u32, u32) {
+        (self.driver().version.0, self.driver().version.1)
+    }
+
+    /// The primary context, as a `CUcontext`. It is valid while the device is open.
+    pub fn raw_context(&self) -> *mut c_void {
+        self.context.handle.cast()
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &Driver {
+        &self.context.driver
+    }
+
+    /// Refuses `feature` on a GPU before `sm_90`.
+    pub(crate) fn require_sm_90(&self, feature: &str) -> Result<()> {
+        if self.capability.0 >= 9 {
+            return Ok(());
+        }
+        let message =
+            format!("{feature} needs sm_90 or later, but this GPU is {}", self.info.target);
+        Err(self.context.blame(Error::new(ErrorKind::Unsupported, message)))
+    }
+
+    /// What to compile for: the target asked for, or else this GPU's.
+    fn target(&self, asked: Option<&str>) -> Result<Target> {
+        let mut target: Target = asked.unwrap_or(&self.info.target).parse()?;
+        target.driver = Some(self.driver().version);
+        target.gpu = asked.is_none().then(|| self.info.name.clone());
+        Ok(target)
+    }
+
+    /// `other`, if the same driver opened it.
+    fn sibling<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
+        (other as &dyn Any)
+            .downcast_ref::<Self>()
+            .filter(|other| Arc::ptr_eq(&self.context.driver, &other.context.driver))
+            .ok_or_else(|| {
+                let message = format!("{} and {} have different drivers", self.info, other.info());
+                Error::new(ErrorKind::WrongDevice, message)
+            })
+    }
+}
+
+impl fmt::Debug for CudaDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaDevice").field("info", &self.info).finish_non_exhaustive()
+    }
+}

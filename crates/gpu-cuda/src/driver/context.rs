@@ -1,0 +1,124 @@
+//! A device's primary context, and running calls in it from any thread.
+
+use std::fmt::Display;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult};
+use gpu_core::{Error, Result};
+
+use super::{Driver, failure};
+use crate::NAME;
+
+const SUCCESS: CUresult = CUresult::CUDA_SUCCESS;
+
+/// One reference to a primary context.
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub driver: Arc<Driver>,
+    pub handle: CUcontext,
+    pub device: CUdevice,
+    pub ordinal: usize,
+}
+
+// SAFETY: the handle is never read here, and the driver accepts it on any thread.
+unsafe impl Send for Context {}
+// SAFETY: the driver's calls are thread-safe.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub fn retain(driver: &Arc<Driver>, ordinal: usize) -> Result<Self> {
+        let (device, mut handle) = (driver.device(ordinal)?, null_mut());
+        // SAFETY: the device is the driver's own, and it writes one handle.
+        let code = unsafe { (driver.table.cuDevicePrimaryCtxRetain)(&mut handle, device) };
+        driver.check(format_args!("open {NAME}:{ordinal}"), code)?;
+        Ok(Self { driver: driver.clone(), handle, device, ordinal })
+    }
+
+    /// Makes a driver call in this context, as an attempt to do `what`.
+    #[inline]
+    pub fn call(
+        &self,
+        what: impl Display,
+        call: impl FnOnce(&sys::Driver) -> CUresult,
+    ) -> Result<()> {
+        self.check(what, self.run(call))
+    }
+
+    /// Makes a call that answers "not ready" or success.
+    #[inline]
+    pub fn query(&self, what: &str, call: impl FnOnce(&sys::Driver) -> CUresult) -> Result<bool> {
+        match self.run(call) {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            code => self.check(what, code).map(|()| true),
+        }
+    }
+
+    /// Makes a driver call in this context, and gives its code or that of the failure to bind.
+    #[inline]
+    pub fn run(&self, call: impl FnOnce(&sys::Driver) -> CUresult) -> CUresult {
+        let table = &self.driver.table;
+        let mut current = null_mut();
+        // SAFETY: it writes one handle.
+        let code = unsafe { (table.cuCtxGetCurrent)(&mut current) };
+        if code == SUCCESS && current == self.handle {
+            return call(table);
+        }
+        self.run_elsewhere(code, current, call)
+    }
+
+    #[inline(never)]
+    fn run_elsewhere(
+        &self,
+        code: CUresult,
+        current: CUcontext,
+        call: impl FnOnce(&sys::Driver) -> CUresult,
+    ) -> CUresult {
+        if code != SUCCESS {
+            return code;
+        }
+        let table = &self.driver.table;
+        // The CUDA runtime would bind this very context on such a thread, so it sees no change.
+        // Another device's context would change the runtime's current device.
+        let stays = current.is_null() && self.ordinal == 0;
+        let bind = if stays { table.cuCtxSetCurrent } else { table.cuCtxPushCurrent_v2 };
+        // SAFETY: `self` holds a reference to the context.
+        let code = unsafe { bind(self.handle) };
+        if code != SUCCESS {
+            return code;
+        }
+        let code = call(table);
+        if !stays {
+            // Its failure is not reported: the caller must learn whether the call took effect.
+            // SAFETY: it pops what was pushed above, and writes one handle.
+            unsafe { (table.cuCtxPopCurrent_v2)(&mut null_mut()) };
+        }
+        code
+    }
+
+    #[inline]
+    pub fn check(&self, what: impl Display, code: CUresult) -> Result<()> {
+        if code == SUCCESS { Ok(()) } else { Err(self.failure(&what, code)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn failure(&self, what: &dyn Display, code: CUresult) -> Error {
+        self.blame(failure(what, code))
+    }
+
+    /// Names this device in an error.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error.on_device(format_args!("{NAME}:{}", self.ordinal))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if !self.driver.is_forked() {
+            // SAFETY: it gives up the one reference that `retain` took.
+            unsafe { (self.driver.table.cuDevicePrimaryCtxRelease_v2)(self.device) };
+        }
+    }
+}
