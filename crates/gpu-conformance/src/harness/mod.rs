@@ -1,0 +1,9 @@
+//! Turns cases into tests, and runs them.
+
+#[macro_use]
+mod macros;
+mod case;
+mod process;
+
+pub use case::{Case, Open};
+pub use process::in_own_process;

@@ -1,0 +1,30 @@
+//! Runs one test in a process of its own.
+
+use std::env;
+use std::process::Command;
+
+const CHOSEN: &str = "GPU_CONFORMANCE_ISOLATED";
+const FINISHED: &str = "the isolated test ran to its end";
+
+/// Starts this test program again to run only the test at `path`, and runs `body` there.
+///
+/// `path` is the calling test's, from the crate's name on, as [`module_path!`] begins it.
+///
+/// # Panics
+/// If the child fails, or ends without having run `body` to its end.
+pub fn in_own_process(path: &str, body: impl FnOnce()) {
+    let test = path.split_once("::").map_or(path, |(_, test)| test);
+    if env::var_os(CHOSEN).is_some_and(|chosen| chosen == test) {
+        body();
+        println!("{FINISHED}");
+        return;
+    }
+    let output = Command::new(env::current_exe().expect("the test program has no path"))
+        .args([test, "--exact", "--include-ignored", "--nocapture"])
+        .env(CHOSEN, test)
+        .output()
+        .expect("the test program does not start");
+    let [out, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    let passed = output.status.success() && out.contains(FINISHED);
+    assert!(passed, "`{test}` failed in its own process ({}):\n{out}{errors}", output.status);
+}
