@@ -4,7 +4,7 @@ use std::any::Any;
 use std::mem;
 use std::sync::Arc;
 
-use super::{Address, Allocator, Lease, Space};
+use super::{Address, Allocator, Block, Lease, Space};
 use crate::backend::ALIGNMENT;
 use crate::driver::Frees;
 use crate::module::Code;
@@ -46,17 +46,11 @@ pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
 
 impl Allocation {
     #[inline]
-    pub(crate) fn new(
-        device: &Device,
-        address: Address,
-        origin: Origin,
-        pending: Points,
-    ) -> Arc<Self> {
-        Arc::new(Self { device: device.clone(), address, usage: Usage::after(pending), origin })
+    pub(crate) fn new(device: &Device, address: Address, origin: Origin) -> Arc<Self> {
+        Arc::new(Self { device: device.clone(), address, usage: Usage::default(), origin })
     }
 
     /// Takes `len` bytes from one of the device's caches.
-    #[inline]
     pub(crate) fn cached(
         device: &Device,
         space: Space,
@@ -68,7 +62,8 @@ impl Allocation {
             return Ok(Self::empty(device));
         }
         let (lease, pending) = device.cache(space).take(len, timeline)?;
-        Ok(Self::new(device, lease.address(), Origin::Cache(lease), pending))
+        let (address, usage) = (lease.address(), Usage::after(pending, timeline));
+        Ok(Arc::new(Self { device: device.clone(), address, usage, origin: Origin::Cache(lease) }))
     }
 
     pub(crate) fn from_user(
@@ -89,7 +84,7 @@ impl Allocation {
             outcome => outcome,
         })?;
         let origin = Origin::User { allocator, len };
-        let allocation = Self::new(device, Address::Device(address), origin, Points::default());
+        let allocation = Self::new(device, Address::Device(address), origin);
         if address.0 % ALIGNMENT as u64 != 0 {
             let message = format!("the allocator gave {address:?}, not a multiple of {ALIGNMENT}");
             return Err(driver.note(Error::invalid(message)));
@@ -98,11 +93,31 @@ impl Allocation {
     }
 
     pub(crate) fn empty(device: &Device) -> Arc<Self> {
-        Self::new(device, Address::Device(DevicePtr::NULL), Origin::Nowhere, Points::default())
+        Self::new(device, Address::Device(DevicePtr::NULL), Origin::Nowhere)
     }
 
     pub(crate) fn is_global(&self) -> bool {
         matches!(self.origin, Origin::Global(_))
+    }
+
+    /// Its size and the id of the timeline to keep it for, if it can go on the cache's shelf.
+    #[inline]
+    pub(super) fn shelf_key(&self) -> Option<(usize, u64)> {
+        match (&self.origin, self.address) {
+            (Origin::Cache(Lease::Cached(block)), Address::Device(_))
+                if !self.device.driver().is_forked() =>
+            {
+                Some((block.size, self.usage.sole_user()?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Takes apart one that has a [`shelf_key`](Self::shelf_key).
+    pub(super) fn into_block(mut self) -> Option<(Block, Points)> {
+        let Origin::Cache(Lease::Cached(block)) = self.origin else { return None };
+        self.origin = Origin::Nowhere;
+        Some((block, self.usage.take_pending()))
     }
 
     #[cold]

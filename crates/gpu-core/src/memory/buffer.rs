@@ -1,12 +1,11 @@
 //! Device memory with one owner.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::slice::{range_methods, readable, writable};
-use super::{Allocation, Slice, View};
+use super::{Owner, Slice, View};
 use crate::Refused;
 
 /// Elements in device memory.
@@ -16,7 +15,7 @@ use crate::Refused;
 /// the work queued on it has finished.
 pub struct Buffer<T: Pod> {
     /// No other handle has it.
-    pub(super) allocation: Arc<Allocation>,
+    pub(super) allocation: Owner,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
@@ -24,8 +23,8 @@ pub struct Buffer<T: Pod> {
 impl<T: Pod> Buffer<T> {
     /// The allocation is the caller's alone, and starts with `len` aligned elements.
     #[inline]
-    pub(crate) fn new(allocation: Arc<Allocation>, len: usize) -> Self {
-        Self { allocation, len, element: PhantomData }
+    pub(crate) fn new(allocation: impl Into<Owner>, len: usize) -> Self {
+        Self { allocation: allocation.into(), len, element: PhantomData }
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::slice::{range_methods, readable, writable};
 use super::{Address, Allocation, Buffer, Origin, Slice, Space, byte_len};
 use crate::backend::RawPinned;
-use crate::order::{Access, Points};
+use crate::order::Access;
 use crate::{Device, Refused, Result};
 
 /// Elements in page-locked host memory. Copies to and from it run at the bus's full speed while the
@@ -113,10 +113,7 @@ impl Device {
             Ok(device) => {
                 let address = Address::Pinned(RawPinned { host, device });
                 let origin = Origin::Registered(Box::new(data));
-                Ok(Pinned(Buffer::new(
-                    Allocation::new(self, address, origin, Points::default()),
-                    len,
-                )))
+                Ok(Pinned(Buffer::new(Allocation::new(self, address, origin), len)))
             }
             Err(error) => Err(Refused { error, value: data }),
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::slice::{range_methods, readable};
-use super::{Allocation, Buffer, Slice, SliceMut};
+use super::{Buffer, Owner, Slice, SliceMut};
 use crate::{Error, Refused, Result};
 
 /// An owned, cloneable range of device memory, for libraries whose tensors share storage.
@@ -18,7 +18,7 @@ use crate::{Error, Refused, Result};
 #[derive(Clone)]
 pub struct View<T: Pod> {
     /// Never pinned memory, which the host could be borrowing.
-    allocation: Arc<Allocation>,
+    allocation: Owner,
     /// In bytes.
     offset: usize,
     len: usize,
@@ -27,8 +27,8 @@ pub struct View<T: Pod> {
 
 impl<T: Pod> View<T> {
     /// The elements lie within the allocation, and are aligned.
-    pub(crate) fn new(allocation: Arc<Allocation>, offset: usize, len: usize) -> Self {
-        Self { allocation, offset, len, element: PhantomData }
+    pub(crate) fn new(allocation: impl Into<Owner>, offset: usize, len: usize) -> Self {
+        Self { allocation: allocation.into(), offset, len, element: PhantomData }
     }
 
     fn of(slice: Slice<'_, T>) -> Self {

@@ -9,7 +9,6 @@ use bytemuck::Pod;
 use super::Code;
 use super::names::Names;
 use crate::memory::{Address, Allocation, Origin};
-use crate::order::Points;
 use crate::sync::Mutex;
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Result, View};
 
@@ -123,8 +122,7 @@ impl Module {
                     device.driver().call(|raw| unsafe { raw.global(code.raw, symbol) })?;
                 let (address, origin) =
                     (Address::Device(address), Origin::Global(Arc::clone(code)));
-                let bytes =
-                    View::new(Allocation::new(device, address, origin, Points::default()), 0, len);
+                let bytes = View::new(Allocation::new(device, address, origin), 0, len);
                 self.0.globals.lock().entry(symbol.to_owned()).or_insert(bytes).clone()
             }
         };

@@ -37,6 +37,8 @@ pub(crate) struct Usage {
     home_write: AtomicU64,
     /// Its count after its last use of either kind.
     home_use: AtomicU64,
+    /// The id of a timeline that could use the memory with no wait. It is only a hint.
+    sole_user: AtomicU64,
     history: Mutex<History>,
 }
 
@@ -74,11 +76,18 @@ impl History {
 }
 
 impl Usage {
-    /// The usage of memory whose earlier owner left `pending` unfinished.
+    /// The usage of memory whose earlier owner left `pending` unfinished, taken for `timeline`.
     #[inline]
-    pub(crate) fn after(pending: Points) -> Self {
+    pub(crate) fn after(pending: Points, timeline: Option<&Timeline>) -> Self {
+        let user = timeline.filter(|_| pending.are_behind(timeline));
+        let sole_user = AtomicU64::new(user.map_or(NO_HOME, |timeline| timeline.id));
         let history = Mutex::new(History { writes: pending, ..History::default() });
-        Self { history, ..Self::default() }
+        Self { history, sole_user, ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn sole_user(&self) -> Option<u64> {
+        Some(self.sole_user.load(Relaxed)).filter(|&id| id != NO_HOME)
     }
 
     /// Ends the tracking, and gives what the memory's next use must come after.
@@ -111,7 +120,9 @@ impl Usage {
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, History> {
-        self.history.lock()
+        let history = self.history.lock();
+        self.sole_user.store(NO_HOME, Relaxed);
+        history
     }
 
     /// Makes `timeline` the home. Its queue is locked, and it is ordered after all of `history`.
@@ -119,6 +130,7 @@ impl Usage {
         history.home = Some(Arc::clone(timeline));
         self.home_write.store(0, Relaxed);
         self.home.store(timeline.id, Relaxed);
+        self.sole_user.store(timeline.id, Relaxed);
     }
 
     /// Moves the home's counters into the history. The caller holds no lock.

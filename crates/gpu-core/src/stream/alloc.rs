@@ -16,11 +16,15 @@ impl Stream {
         Ok(Buffer::new(self.alloc_bytes(byte_len::<T>(len)?)?, len))
     }
 
+    #[inline]
     fn alloc_bytes(&self, len: usize) -> Result<Arc<Allocation>> {
         let device = self.device();
         device.driver().check()?;
         match device.allocator() {
-            None => Allocation::cached(device, Space::Device, len, Some(self.timeline())),
+            None => match device.cache(Space::Device).unshelve(len, self.timeline()) {
+                Some(allocation) => Ok(allocation),
+                None => Allocation::cached(device, Space::Device, len, Some(self.timeline())),
+            },
             Some(allocator) => Allocation::from_user(device, allocator, len),
         }
     }

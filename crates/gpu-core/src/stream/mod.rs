@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use event::Event;
 pub use timer::{Timer, Timing};
 
-use crate::memory::{Address, Span};
+use crate::memory::{Address, Space, Span};
 use crate::order::Timeline;
 use crate::sync::Mutex;
 use crate::{Device, Error, ErrorKind, Result};
@@ -36,6 +36,7 @@ struct Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        self.device.cache(Space::Device).note_stream_closed();
         self.timeline.close();
     }
 }
@@ -45,6 +46,7 @@ impl Stream {
         let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
         let timeline = Timeline::open(device.driver(), priority)?;
         device.note_timeline(&timeline);
+        device.cache(Space::Device).note_stream_opened();
         Ok(Self(Arc::new(Inner {
             device: device.clone(),
             timeline,

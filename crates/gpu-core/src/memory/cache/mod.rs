@@ -3,14 +3,16 @@
 
 mod blocks;
 mod pool;
+mod shelf;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use blocks::Block;
+pub(crate) use blocks::Block;
 use pool::{PIPELINE_DEPTH, Pool};
+use shelf::Shelved;
 
-use super::{Address, Bytes, MemoryStats, Segment, Space, Supply};
+use super::{Address, Allocation, Bytes, MemoryStats, Segment, Space, Supply};
 use crate::backend::ALIGNMENT;
 use crate::driver::Driver;
 use crate::order::{Points, Timeline};
@@ -49,6 +51,38 @@ impl Cache {
     pub(crate) fn new(driver: &Arc<Driver>, space: Space, enabled: bool) -> Self {
         let supply = Supply::new(driver, space, usize::MAX);
         Self { supply, enabled: AtomicBool::new(enabled), pool: Mutex::default() }
+    }
+
+    /// An allocation of `len` bytes that was dropped after use by `timeline` alone.
+    #[inline]
+    pub(crate) fn unshelve(&self, len: usize, timeline: &Timeline) -> Option<Arc<Allocation>> {
+        let size = len.next_multiple_of(ALIGNMENT);
+        self.enabled.load(Relaxed).then(|| self.pool.lock().unshelve(size, timeline))?
+    }
+
+    /// Keeps an allocation for [`unshelve`](Self::unshelve), or drops it. It has no other reference.
+    #[inline]
+    pub(crate) fn shelve(allocation: Arc<Allocation>) {
+        let Some((size, timeline)) = allocation.shelf_key() else { return };
+        let pool = &raw const allocation.device.cache(Space::Device).pool;
+        // SAFETY: the allocation keeps the device alive, and once it is on the shelf nobody can
+        // take it off before this lock is released.
+        let mut pool = unsafe { &*pool }.lock();
+        if pool.shelf.streams > 0 {
+            pool.shelve(Shelved { size, timeline, allocation });
+        }
+    }
+
+    pub(crate) fn note_stream_opened(&self) {
+        self.pool.lock().shelf.streams += 1;
+    }
+
+    pub(crate) fn note_stream_closed(&self) {
+        if !self.supply.driver.is_forked() {
+            let mut pool = self.pool.lock();
+            pool.shelf.streams -= 1;
+            pool.clear_shelf();
+        }
     }
 
     /// Lends `len` bytes, from 1 to `isize::MAX`, for first use by `timeline` or by the host.
@@ -99,6 +133,7 @@ impl Cache {
             }
         }
         let mut pool = self.pool.lock();
+        pool.clear_shelf();
         let taken = pool.take_ready(size, timeline);
         if let Some(taken) = taken.or_else(|| pool.take_busy(size, PIPELINE_DEPTH)) {
             return Ok(taken);

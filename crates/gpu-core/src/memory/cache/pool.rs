@@ -1,7 +1,10 @@
 //! Chooses which free block serves a request. It calls no driver.
 
+use std::sync::Arc;
+
 use super::blocks::{Block, Blocks, Free};
-use crate::memory::Segment;
+use super::shelf::{Shelf, Shelved};
+use crate::memory::{Allocation, Segment};
 use crate::order::{Points, Timeline};
 
 /// How many freed blocks stay whole, for a request of the same size to take with no search.
@@ -14,6 +17,7 @@ pub(super) const PIPELINE_DEPTH: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Pool {
+    pub(super) shelf: Shelf,
     blocks: Blocks,
     /// Oldest first.
     recent: Vec<(Block, Free)>,
@@ -23,6 +27,31 @@ pub(super) struct Pool {
 }
 
 impl Pool {
+    #[inline]
+    pub(super) fn unshelve(&mut self, size: usize, timeline: &Timeline) -> Option<Arc<Allocation>> {
+        let allocation = self.shelf.take(size, timeline.id)?;
+        self.note_use(size);
+        Some(allocation)
+    }
+
+    #[inline]
+    pub(super) fn shelve(&mut self, entry: Shelved) {
+        if self.shelf.is_full()
+            && let Some((block, pending)) = self.shelf.remove_oldest()
+        {
+            self.keep_recent(block, pending);
+        }
+        self.in_use -= entry.size;
+        self.shelf.put(entry);
+    }
+
+    /// Makes what is shelved available to every request.
+    pub(super) fn clear_shelf(&mut self) {
+        while let Some((block, pending)) = self.shelf.remove_oldest() {
+            self.keep_recent(block, pending);
+        }
+    }
+
     /// A block that `timeline`, or the host, can use with no wait.
     #[inline]
     pub(super) fn take_ready(
@@ -80,17 +109,22 @@ impl Pool {
 
     #[inline]
     pub(super) fn give_back(&mut self, block: Block, pending: Points) {
+        self.in_use -= block.size;
+        self.keep_recent(block, pending);
+    }
+
+    fn keep_recent(&mut self, block: Block, pending: Points) {
         if self.recent.len() == RECENT {
             let (oldest, free) = self.recent.remove(0);
             self.blocks.give_back(oldest, free);
         }
-        self.in_use -= block.size;
         self.clock += 1;
         self.recent.push((block, Free { pending, time: self.clock }));
     }
 
     /// Removes the wholly free segments shorter than `len`.
     pub(super) fn remove_unused(&mut self, len: usize) -> Vec<(Segment, Points)> {
+        self.clear_shelf();
         self.merge_recent();
         self.blocks.remove_unused(len)
     }
