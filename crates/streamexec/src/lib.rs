@@ -1,0 +1,44 @@
+//! Runs CUDA C++ kernels on NVIDIA, on AMD or on the CPU, from one binary built with no GPU toolkit.
+//!
+//! ```
+//! use streamexec::Grid;
+//!
+//! const SOURCE: &str = "
+//!     __global__ void saxpy(float* y, const float* x, float a, unsigned n) {
+//!         unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+//!         if (i < n) y[i] += a * x[i];
+//!     }";
+//!
+//! # if cfg!(not(feature = "host")) { return Ok(()); }
+//! let device = streamexec::default_device()?;
+//! let stream = device.stream()?;
+//! let saxpy = device.compile(SOURCE)?.kernel("saxpy")?;
+//! let x = stream.upload(&[1.0f32; 1000])?;
+//! let mut y = stream.upload(&[2.0f32; 1000])?;
+//! // SAFETY: saxpy touches only the first n elements, and writes only y.
+//! unsafe { stream.launch(&saxpy, Grid::covering(1000), (&mut y, &x, 3.0f32, 1000u32))? };
+//! assert_eq!(stream.download(&y)?, [5.0; 1000]);
+//! # Ok::<(), streamexec::Error>(())
+//! ```
+//!
+//! This crate picks a [`Device`] at run time: [`default_device`], or [`device`] by name. All else
+//! is [`gpu_core`]'s, and a library that takes a [`Stream`] can depend on that crate alone.
+//!
+//! # Features
+//! Each backend has a feature, which is on by default, and a module of the same name for its
+//! vendor's extras. None needs anything installed to build.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cuda` | NVIDIA GPUs. |
+//! | `host` | The CPU. Kernels are compiled with the system's C++ compiler. |
+//! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
+
+mod choice;
+mod registry;
+
+pub use choice::{default_device, device};
+pub use gpu_core::*;
+#[cfg(feature = "cuda")]
+pub use gpu_cuda as cuda;
+pub use registry::{backends, register_backend};
