@@ -1,0 +1,42 @@
+//! From a source and a name to a kernel.
+
+use anyhow::{Result, anyhow};
+use streamexec::{Device, ErrorKind, Kernel, Module};
+
+use crate::report::say;
+use crate::source::Source;
+
+pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> Result<Kernel> {
+    if !name.contains('<') {
+        let module = device.compile_with(text, options)?;
+        return find(&module, name).map_err(|error| {
+            if error.kind() != ErrorKind::NotFound || !text.contains("template") {
+                return error.into();
+            }
+            anyhow!("{error}\n  help: a template needs its arguments, as in '{name}<float>'")
+        });
+    }
+    match device.compile_with(text, &options.clone().instantiate(name)) {
+        Ok(module) => Ok(find(&module, name)?),
+        // Compiling the source alone tells whether the fault is its own or the name's.
+        Err(error) if error.kind() == ErrorKind::Compile => {
+            let module = device.compile_with(text, options)?;
+            find(&module, name).map_err(|_| {
+                let others = match module.kernel_names().join(", ") {
+                    names if names.is_empty() => names,
+                    names => format!("\n  the source's other kernels: {names}"),
+                };
+                anyhow!("cannot instantiate `{name}`: {error}{others}")
+            })
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn find(module: &Module, name: &str) -> streamexec::Result<Kernel> {
+    let kernel = module.kernel(name)?;
+    if !module.log().trim().is_empty() {
+        say(module.log().trim_end());
+    }
+    Ok(kernel)
+}

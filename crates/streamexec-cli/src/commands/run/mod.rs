@@ -1,0 +1,175 @@
+//! `streamexec run`.
+
+mod kernel;
+mod operand;
+mod options;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use streamexec::{ArgList, Device, ErrorKind, Grid, Kernel, Stream};
+
+pub use options::Run;
+
+use crate::argument::Argument;
+use crate::array::{Class, Element};
+use crate::output::{Batch, Target};
+use crate::report::{Usage, milliseconds, say};
+use crate::source::{Source, declared_types};
+use crate::{memory, signals};
+use operand::Operand;
+
+impl Run {
+    pub fn execute(self) -> Result<()> {
+        let targets = self.check_outputs()?;
+        let source = Source::read(&self.file, &self.compiler)?;
+        let mut batch = Batch::default();
+        // All that the kernel could have damaged is freed before any file is replaced.
+        let written = self.compute(&source, &targets, &mut batch)?;
+        batch.commit()?;
+        written.iter().for_each(|output| say(format_args!("wrote: {output}")));
+        Ok(())
+    }
+
+    /// The target of each argument that has one.
+    fn check_outputs(&self) -> Result<Vec<Option<Target>>> {
+        let mut targets: Vec<Option<Target>> = Vec::new();
+        for argument in &self.arguments {
+            let target = argument.output().map(Target::check).transpose()?;
+            if let Some(target) = &target {
+                let Argument { text, .. } = argument;
+                if target.replaces(&self.file) {
+                    bail!(Usage(format!("`{text}` would overwrite the kernel's source")));
+                }
+                let clash =
+                    |other: &Option<Target>| other.as_ref().is_some_and(|t| t.clashes_with(target));
+                if let Some(first) = targets.iter().position(clash) {
+                    let first = &self.arguments[first].text;
+                    bail!(Usage(format!("`{first}` and `{text}` write the same file")));
+                }
+            }
+            targets.push(target);
+        }
+        Ok(targets)
+    }
+
+    /// Runs the kernel, adds its outputs to `batch`, and describes them.
+    fn compute<'a>(
+        &self,
+        source: &Source,
+        targets: &'a [Option<Target>],
+        batch: &mut Batch<'a>,
+    ) -> Result<Vec<String>> {
+        let device = self.open_device()?;
+        say(format_args!("device: {} ({})", device.info(), device.info().name));
+        let stream = device.stream()?;
+        let kernel = kernel::build(&device, source, &self.kernel)?;
+        let load = |argument| Operand::load(argument, &stream, self.repeat > 1);
+        let mut operands = self.arguments.iter().map(load).collect::<Result<Vec<_>>>()?;
+        self.warn_about_types(source, &operands);
+
+        // On a GPU, a kernel's faults come back as errors.
+        if device.info().backend == "host" {
+            signals::blame_crashes_on(&self.kernel);
+        }
+        let times = self.launch(&stream, &kernel, &mut operands)?;
+        say(format_args!("time: {}", summarise(times)));
+
+        let mut written = Vec::new();
+        for (operand, target) in operands.into_iter().zip(targets) {
+            if let (Operand::Array(array), Some(target)) = (operand, target) {
+                batch.add(target, |to| {
+                    let mut data = memory::zeroed(array.layout.bytes())?;
+                    stream.download_into(&mut data, &array.buffer)?;
+                    array.format.write(to, &array.layout, data)
+                })?;
+                written.push(format!("{} ({})", target.name, array.layout));
+            }
+        }
+        Ok(written)
+    }
+
+    /// Warns where values would be read as another type. Signs are let pass, as C lets them.
+    fn warn_about_types(&self, source: &Source, operands: &[Operand]) {
+        let bits = |element: Element| (element.size(), element.class() == Class::Float);
+        let declared = declared_types(&source.text, &self.kernel).unwrap_or_default();
+        if declared.len() != operands.len() {
+            return;
+        }
+        for (index, (declared, operand)) in declared.into_iter().zip(operands).enumerate() {
+            let given = operand.element();
+            if let Some(declared) = declared.filter(|&declared| bits(declared) != bits(given)) {
+                say(format_args!(
+                    "warning: `{}` is {given}, but the source declares {declared} for argument {}; \
+                     values are not converted",
+                    self.arguments[index].text,
+                    index + 1
+                ));
+            }
+        }
+    }
+
+    fn open_device(&self) -> Result<Device> {
+        match self.device.as_deref().map(streamexec::device) {
+            Some(Err(error)) if error.kind() == ErrorKind::InvalidArgument => {
+                bail!(Usage(error.to_string()))
+            }
+            named => Ok(named.unwrap_or_else(streamexec::default_device)?),
+        }
+    }
+
+    /// Runs the kernel as often as asked, and returns the time of each run.
+    fn launch(
+        &self,
+        stream: &Stream,
+        kernel: &Kernel,
+        operands: &mut [Operand],
+    ) -> Result<Vec<Duration>> {
+        let mut times = Vec::new();
+        for run in 0..self.repeat {
+            if run > 0 {
+                operands.iter_mut().try_for_each(|operand| operand.restore(stream))?;
+            }
+            let mut list = ArgList::new();
+            operands.iter_mut().for_each(|operand| operand.push_to(&mut list));
+            let grid = Grid::new(self.grid, self.block).shared_memory(self.shared);
+            let timer = stream.timer()?;
+            // SAFETY: running the user's code is what the user asks of this command, as of a
+            // compiler and a shell. It is theirs to keep within its arrays, which are used on this
+            // stream alone. A fault ends the process before any file is replaced.
+            unsafe { stream.launch(kernel, grid, &list)? };
+            let time = timer.stop().and_then(|timer| timer.elapsed());
+            let time = time.and_then(|time| stream.synchronize().map(|()| time));
+            times.push(time.with_context(|| format!("kernel `{}` failed", self.kernel))?);
+        }
+        Ok(times)
+    }
+}
+
+fn summarise(mut times: Vec<Duration>) -> String {
+    times.sort_unstable();
+    let runs = times.len();
+    let median = milliseconds((times[(runs - 1) / 2] + times[runs / 2]) / 2);
+    match times[..] {
+        [least, .., most] => format!(
+            "{median} (median of {runs} runs, from {} to {})",
+            milliseconds(least),
+            milliseconds(most)
+        ),
+        _ => median,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_reported_is_the_median() {
+        let summary =
+            |times: &[u64]| summarise(times.iter().copied().map(Duration::from_millis).collect());
+        assert_eq!(summary(&[3]), "3.000 ms");
+        assert_eq!(summary(&[90, 1, 2]), "2.000 ms (median of 3 runs, from 1.000 ms to 90.000 ms)");
+        assert!(summary(&[90, 1, 3, 2]).starts_with("2.500 ms"));
+    }
+}

@@ -1,0 +1,102 @@
+//! An argument once it is on the device.
+
+use anyhow::{Context, Result, bail};
+use streamexec::{ArgList, Buffer, ParamKind, Stream};
+
+use crate::argument::{Argument, Scalar, Value};
+use crate::array::{Array, Class, Element, Format, Layout};
+use crate::memory;
+use crate::report::{name, say};
+
+pub enum Operand<'a> {
+    Scalar(&'a Scalar),
+    Array(DeviceArray),
+}
+
+pub struct DeviceArray {
+    pub layout: Layout,
+    pub format: Format,
+    pub buffer: Buffer<u8>,
+    is_output: bool,
+    /// What an array from a file held, kept when the kernel runs more than once.
+    original: Option<Buffer<u8>>,
+}
+
+impl<'a> Operand<'a> {
+    pub fn load(argument: &'a Argument, stream: &Stream, repeats: bool) -> Result<Self> {
+        let is_output = argument.output().is_some();
+        let context = || format!("cannot make room for `{}`", argument.text);
+        let (layout, format, buffer, original) = match &argument.value {
+            Value::Scalar(scalar) => return Ok(Self::Scalar(scalar)),
+            Value::Out { layout, format, .. } => {
+                let zeros = || stream.zeros(layout.bytes());
+                let buffer = allocate(stream, layout, zeros).with_context(context)?;
+                (layout.clone(), format.clone(), buffer, None)
+            }
+            Value::In(path) | Value::InOut(path) => {
+                let Array { layout, data, format, ignored } = Array::read(path)?;
+                let name = name(path);
+                match ignored {
+                    Some(rest) if is_output => bail!(
+                        "`{name}` holds {rest}, which writing it back would lose\n  \
+                         help: pass a copy that holds only the array"
+                    ),
+                    Some(rest) => {
+                        say(format_args!("warning: `{name}` holds {rest}; only the array is read"))
+                    }
+                    None => {}
+                }
+                say(format_args!("read: {name} ({layout})"));
+                let upload =
+                    || allocate(stream, &layout, || stream.upload(&data)).with_context(context);
+                let (buffer, original) = (upload()?, repeats.then(upload).transpose()?);
+                (layout, format, buffer, original)
+            }
+        };
+        Ok(Self::Array(DeviceArray { layout, format, buffer, is_output, original }))
+    }
+
+    pub fn element(&self) -> Element {
+        match self {
+            Self::Scalar(scalar) => scalar.element,
+            Self::Array(array) => array.layout.element(),
+        }
+    }
+
+    /// Undoes a run. Inputs are restored too, since kernels such as reductions work in place.
+    pub fn restore(&mut self, stream: &Stream) -> Result<()> {
+        if let Self::Array(DeviceArray { buffer, original, .. }) = self {
+            match original {
+                Some(original) => stream.copy(buffer, &*original)?,
+                None => stream.fill(buffer, 0)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn push_to<'b>(&'b mut self, list: &mut ArgList<'b>) {
+        match self {
+            Self::Scalar(Scalar { element, bytes }) => match element.class() {
+                Class::Float => list.push_bytes(bytes, ParamKind::Float),
+                _ => list.push_bytes(bytes, ParamKind::Integer),
+            },
+            Self::Array(DeviceArray { buffer, is_output: true, .. }) => list.push(buffer),
+            Self::Array(DeviceArray { buffer, .. }) => list.push(&*buffer),
+        };
+    }
+}
+
+/// Makes a buffer. On the CPU it comes out of the same memory as everything else.
+fn allocate(
+    stream: &Stream,
+    layout: &Layout,
+    make: impl FnOnce() -> streamexec::Result<Buffer<u8>>,
+) -> Result<Buffer<u8>> {
+    if stream.device().info().direct_host_copies {
+        memory::check_available(layout.bytes())?;
+    }
+    let buffer = make()?;
+    // The next check sees this buffer only once it is filled.
+    stream.synchronize()?;
+    Ok(buffer)
+}

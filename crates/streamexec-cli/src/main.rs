@@ -1,0 +1,37 @@
+//! The `streamexec` command. `docs/command.md` is its manual.
+//!
+//! [`commands`] has a module for each subcommand. They share [`source`] for kernel files,
+//! [`argument`] and [`mod@array`] for data, and [`output`] for replacing files.
+
+mod argument;
+mod array;
+mod commands;
+mod memory;
+mod output;
+mod report;
+mod signals;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs CUDA C++ kernels on a GPU or on the CPU
+#[derive(Debug, Parser)]
+#[command(name = "streamexec", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    signals::install();
+    match cli.command.execute() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report::say(format_args!("error: {error:#}"));
+            ExitCode::from(if error.is::<report::Usage>() { 2 } else { 1 })
+        }
+    }
+}

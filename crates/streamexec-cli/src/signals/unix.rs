@@ -1,0 +1,134 @@
+//! The handlers. They may run on any thread with the heap in ruins, so they only read what was
+//! prepared for them and make async-signal-safe calls.
+
+use std::ffi::{CString, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::{mem, ptr};
+
+const INTERRUPTS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+
+const BAD_ADDRESS: &str = "it used memory that is not its own, or overflowed its stack\n  \
+    help: check that the sizes and types given match the arrays, and that threads past the end \
+    of an array do nothing";
+
+const CRASHES: [(c_int, &str); 6] = [
+    (libc::SIGSEGV, BAD_ADDRESS),
+    (libc::SIGBUS, BAD_ADDRESS),
+    (libc::SIGFPE, "it divided an integer by zero, or the most negative integer by -1"),
+    (libc::SIGILL, "it trapped, or reached code that the compiler took to be unreachable"),
+    (libc::SIGTRAP, "it trapped, or reached a breakpoint"),
+    (libc::SIGABRT, "it aborted, wrote outside an array, or ran out of memory"),
+];
+
+/// A list that only grows, which a handler can walk without a lock.
+struct Temporary {
+    path: CString,
+    next: OnceLock<Box<Temporary>>,
+}
+
+static TEMPORARIES: OnceLock<Box<Temporary>> = OnceLock::new();
+static KERNEL: OnceLock<String> = OnceLock::new();
+
+/// Whoever moves this on from `RUNNING` decides how the process ends.
+static STATE: AtomicU8 = AtomicU8::new(RUNNING);
+const RUNNING: u8 = 0;
+const DYING: u8 = 1;
+const FINISHING: u8 = 2;
+
+/// Makes interrupts clean up, and a file size limit an ordinary error.
+pub fn install() {
+    for signal in INTERRUPTS {
+        // `nohup` and shells start a command with signals ignored, and mean it.
+        if set(signal, interrupted as *const () as usize) == libc::SIG_IGN {
+            set(signal, libc::SIG_IGN);
+        }
+    }
+    set(libc::SIGXFSZ, libc::SIG_IGN);
+}
+
+/// From here on a crash is reported as this kernel's, with exit status 1.
+pub fn blame_crashes_on(kernel: &str) {
+    KERNEL.get_or_init(|| format!("error: kernel `{kernel}` crashed: "));
+    for (signal, _) in CRASHES {
+        set(signal, crashed as *const () as usize);
+    }
+}
+
+/// Has the file removed if a signal ends the process.
+pub fn remove_if_killed(path: &Path) {
+    let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return };
+    let (mut slot, mut entry) = (&TEMPORARIES, Box::new(Temporary { path, next: OnceLock::new() }));
+    while let Err(refused) = slot.set(entry) {
+        (slot, entry) = (&slot.wait().next, refused);
+    }
+}
+
+/// Ignores interrupts from here on, so that none falls between two renames.
+pub fn finish_undisturbed() {
+    if STATE.compare_exchange(RUNNING, FINISHING, Ordering::SeqCst, Ordering::SeqCst) == Err(DYING)
+    {
+        await_the_end();
+    }
+}
+
+/// Sets a signal's handler and returns the one before.
+fn set(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
+    // SAFETY: all zeros is a valid `sigaction`, both pointers are to live values, and every caller
+    // passes a constant of the system or an async-signal-safe `extern "C" fn(c_int)`.
+    unsafe {
+        let (mut action, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
+        action.sa_sigaction = handler;
+        // Rust gives each of its threads a spare stack, where a stack overflow can be reported.
+        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
+        libc::sigfillset(&raw mut action.sa_mask);
+        libc::sigaction(signal, ptr::from_ref(&action), &raw mut old);
+        old.sa_sigaction
+    }
+}
+
+extern "C" fn interrupted(signal: c_int) {
+    if STATE.compare_exchange(RUNNING, DYING, Ordering::SeqCst, Ordering::SeqCst).is_ok() {
+        remove_temporaries();
+        // Dying of the signal itself tells a calling shell to stop too.
+        set(signal, libc::SIG_DFL);
+        // SAFETY: `raise` has no preconditions.
+        unsafe { libc::raise(signal) };
+    }
+}
+
+extern "C" fn crashed(signal: c_int) {
+    let before = STATE.swap(DYING, Ordering::SeqCst);
+    if before == DYING {
+        // Every core tends to meet the same fault, and one report is enough.
+        await_the_end();
+    }
+    remove_temporaries();
+    let kernel = KERNEL.get().map_or("", String::as_str);
+    let cause = CRASHES.iter().find(|crash| crash.0 == signal).map_or("", |crash| crash.1);
+    let files = if before == RUNNING { "\n  note: no file was changed\n" } else { "\n" };
+    for text in [kernel, cause, files] {
+        // SAFETY: the pointer and the length are those of a live string.
+        unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    }
+    // SAFETY: `_exit` has no preconditions, and runs nothing that needs the heap.
+    unsafe { libc::_exit(1) }
+}
+
+fn remove_temporaries() {
+    let mut slot = &TEMPORARIES;
+    while let Some(entry) = slot.get() {
+        // SAFETY: the path is a C string that lives as long as the process.
+        unsafe { libc::unlink(entry.path.as_ptr()) };
+        slot = &entry.next;
+    }
+}
+
+fn await_the_end() -> ! {
+    loop {
+        // SAFETY: `pause` has no preconditions.
+        unsafe { libc::pause() };
+    }
+}

@@ -1,0 +1,87 @@
+//! Kernel source files, and the options that compile them.
+
+mod declaration;
+mod decode;
+mod includes;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use streamexec::CompileOptions;
+
+pub use declaration::declared_types;
+
+use crate::report;
+use includes::{decode_includes, folder_of};
+
+/// Far above real sources, and low enough that naming a data file by mistake fails quickly.
+const MAX_SOURCE: u64 = 64 << 20;
+
+/// The compiler's options on the command line.
+#[derive(Debug, clap::Args)]
+pub struct CompilerFlags {
+    /// Search DIR for included files, after the source's own folder
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+
+    /// Define a macro; VALUE is 1 if left out
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_define)]
+    define: Vec<(String, String)>,
+}
+
+/// A source that is ready for any backend's compiler.
+#[derive(Debug)]
+pub struct Source {
+    pub text: String,
+    pub options: CompileOptions,
+}
+
+impl Source {
+    pub fn read(path: &Path, flags: &CompilerFlags) -> Result<Self> {
+        let name = report::name(path);
+        let mut text = read_text(path).with_context(|| format!("cannot read `{name}`"))?.text;
+        let mut options = CompileOptions::new().file_name(name);
+        for (name, value) in &flags.define {
+            options = options.define(name, value);
+        }
+        let mut search = vec![folder_of(path)];
+        search.extend(flags.include.iter().cloned());
+        if let Some(decoded) = decode_includes(path, &text, &search, &flags.define) {
+            text = decoded.source;
+            search.extend(decoded.folders);
+            for (name, text) in decoded.headers {
+                options = options.header(name, text);
+            }
+        }
+        for folder in search {
+            // A relative path could pass for a flag, or be resolved from another folder.
+            let folder = std::path::absolute(Path::new(".").join(folder));
+            options = options.include_dir(folder.context("cannot find the current folder")?);
+        }
+        Ok(Self { text, options })
+    }
+}
+
+struct Text {
+    text: String,
+    /// Whether the file is UTF-8 with line ends that every compiler knows.
+    was_plain: bool,
+}
+
+fn read_text(path: &Path) -> Result<Text> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_SOURCE + 1).read_to_end(&mut bytes)?;
+    let limit = report::size(MAX_SOURCE);
+    ensure!(bytes.len() as u64 <= MAX_SOURCE, "it is larger than {limit}, the limit for a source");
+    let text = decode::decode(&bytes).context("it holds binary data, not CUDA C++ source")?;
+    let was_plain = str::from_utf8(&bytes).is_ok_and(|raw| raw.replace("\r\n", "\n") == text);
+    Ok(Text { text, was_plain })
+}
+
+fn parse_define(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    CompileOptions::new().define(name, value).validate()?;
+    Ok((name.into(), value.into()))
+}

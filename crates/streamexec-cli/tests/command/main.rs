@@ -1,0 +1,13 @@
+//! Runs the real command, on the CPU unless `STREAMEXEC_DEVICE` names another device.
+//!
+//! The test binary needs no source tree. `STREAMEXEC_TEST_COMMAND` tells it where the command is.
+
+#![allow(clippy::unwrap_used)]
+
+mod arrays;
+mod devices;
+mod examples;
+mod failures;
+mod folder;
+mod outputs;
+mod sources;

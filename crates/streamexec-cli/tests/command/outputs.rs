@@ -1,0 +1,56 @@
+//! Files are replaced whole, together, and only after success.
+
+use crate::folder::{Folder, vector};
+
+#[test]
+fn an_output_that_cannot_be_written_is_refused_before_the_kernel_runs() {
+    let folder = Folder::new();
+    let line = "run k.cu count_up --grid 1 --block 1 out:i32:1:a.npy out:i32:1:missing/b.npy";
+    let messages = folder.refuse(line, 1, "no folder `missing`");
+    assert!(!messages.contains("time:"), "{messages}");
+}
+
+#[test]
+fn a_file_can_be_both_read_and_replaced() {
+    let folder = Folder::new();
+    folder.write("a.npy", vector("<i4", &[1, 2]));
+    folder.run("run k.cu count_up --grid 1 --block 2 in:a.npy out:i32:2:a.npy");
+    assert_eq!(folder.values::<i32>("a.npy"), [2, 3]);
+    assert_eq!(folder.snapshot().into_keys().collect::<Vec<_>>(), ["a.npy", "k.cu"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_midway_leaves_every_output_as_it_was() {
+    let folder = Folder::new();
+    folder.write("a.npy", vector("<i4", &[1]));
+    let line = "run k.cu count_up --grid 1 --block 1 inout:a.npy out:i32:8000000:b.npy";
+    folder.refuse_command(&mut folder.limited("-f 16384", line), 1, "cannot write `b.npy`");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_while_writing_leaves_no_temporary_file() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Command;
+
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    folder.write("a.npy", vector("<i4", &[1]));
+    let before = folder.snapshot();
+    // The command cannot finish while this pipe is full, and by then `a.npy` has its temporary.
+    let pipe = elsewhere.path("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut command = folder.command("run k.cu count_up --grid 1 --block 1 inout:a.npy");
+    let mut child = command.arg(format!("out:i32:1000000:{}", pipe.display())).spawn().unwrap();
+    let reader = std::thread::spawn(move || std::fs::File::open(pipe).unwrap());
+    while !reader.is_finished() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert_eq!(folder.snapshot().len(), before.len() + 1);
+
+    // SAFETY: `kill` has no preconditions, and the child is not yet reaped, so the id is its own.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, libc::SIGTERM) }, 0);
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
+    assert_eq!(folder.snapshot(), before);
+}
