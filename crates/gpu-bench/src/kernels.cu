@@ -1,0 +1,10 @@
+extern "C" __global__ void add(float* sum, const float* a, const float* b) {
+    size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+    sum[i] = a[i] + b[i];
+}
+
+// Keeps a stream busy.
+extern "C" __global__ void spin(long long cycles) {
+    long long start = clock64();
+    while (clock64() - start < cycles) {}
+}

@@ -1,0 +1,29 @@
+//! Prints streamexec's speed beside its peers', as ratios within one run.
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use gpu_bench::{GROUPS, Table};
+
+/// Interleaves streamexec, the bare CUDA driver and cudarc, and prints the ratios
+#[derive(Parser)]
+struct Options {
+    /// What to measure [default: all that this machine can run]
+    #[arg(value_parser = PossibleValuesParser::new(GROUPS.iter().map(|group| group.name)))]
+    groups: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    let wanted = Options::parse().groups;
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this build is not optimised; pass --release");
+    }
+    let mut table = Table::start();
+    for group in GROUPS {
+        if wanted.iter().any(|name| name == group.name) || wanted.is_empty() && group.can_run() {
+            group.run(&mut table).with_context(|| format!("cannot measure `{}`", group.name))?;
+        }
+    }
+    println!("\nTargets missed: {}", table.missed);
+    Ok(())
+}

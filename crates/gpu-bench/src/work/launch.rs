@@ -1,0 +1,133 @@
+//! The host's time to queue small work.
+
+use anyhow::Result;
+use cudarc::driver::{LaunchConfig, PushKernelArg};
+use gpu_core::{ArgList, Grid};
+
+use crate::contest::time;
+use crate::peers::Gpu;
+use crate::{Contest, Entrant, Judge, Target, heap};
+
+/// Few enough that the driver's queue never fills, which would time the device instead.
+const REPEATS: u32 = 200;
+const LEN: usize = 16;
+const CONFIG: LaunchConfig =
+    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (LEN as u32, 1, 1), shared_mem_bytes: 0 };
+/// About 10 ms, several times as long as a run.
+const BUSY_CYCLES: i64 = 20_000_000;
+
+pub(super) fn measure(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {
+    enqueue(gpu, judge, false)?;
+    enqueue(gpu, judge, true)?;
+    small_upload(gpu, judge)
+}
+
+fn enqueue(gpu: &Gpu, judge: &mut dyn Judge, as_list: bool) -> Result<()> {
+    let Gpu { stream, bare, cudarc, .. } = gpu;
+
+    let (kernel, grid) = (gpu.module.kernel("add")?, Grid::new(1, LEN));
+    let [mut sum, a, b] = [stream.zeros::<f32>(LEN)?, stream.zeros(LEN)?, stream.zeros(LEN)?];
+    let mut ours = || {
+        // SAFETY: there is a thread for each element, and only `sum` is written.
+        let time = time(REPEATS, || unsafe {
+            Ok(match as_list {
+                true => {
+                    stream.launch(&kernel, grid, &*ArgList::new().push(&mut sum).push(&a).push(&b))
+                }
+                false => stream.launch(&kernel, grid, (&mut sum, &a, &b)),
+            }?)
+        })?;
+        stream.synchronize()?;
+        Ok(time)
+    };
+    ours()?;
+    let allocations = heap::allocations_during(&mut ours)?;
+
+    let (on, kernel) = (bare.stream()?, bare.kernel(c"add")?);
+    let buffers = [bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?];
+    // SAFETY: as above.
+    let driver = || unsafe {
+        let time = time(REPEATS, || bare.launch(on, kernel, [1, LEN as u32], buffers))?;
+        bare.synchronize(on).map(|()| time)
+    };
+
+    let (on, kernel) = (&cudarc.stream, cudarc.module.load_function("add")?);
+    let [mut sum, a, b] = [on.alloc_zeros::<f32>(LEN)?, on.alloc_zeros(LEN)?, on.alloc_zeros(LEN)?];
+    let peer = || {
+        let time = time(REPEATS, || {
+            // SAFETY: as above.
+            unsafe { on.launch_builder(&kernel).arg(&mut sum).arg(&a).arg(&b).launch(CONFIG) }?;
+            Ok(())
+        })?;
+        on.synchronize()?;
+        Ok(time)
+    };
+
+    let work = match as_list {
+        true => "Enqueue it with a list built at run time",
+        false => "Enqueue a kernel with three buffers",
+    };
+    judge.contest(Contest {
+        work: work.into(),
+        repeats: REPEATS,
+        rounds: 401,
+        bytes: None,
+        target: Target::Time(1.03),
+        entrants: vec![
+            Entrant::new("streamexec", ours),
+            Entrant::new("driver", driver),
+            Entrant::new("cudarc", peer),
+        ],
+    })?;
+    judge.figure(&format!("Heap use of {REPEATS} such launches"), allocations as f64, 0.0, "calls");
+    Ok(())
+}
+
+fn small_upload(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {
+    let Gpu { stream, cudarc, module, .. } = gpu;
+    let data = [1.0f32; LEN];
+
+    let (add, spin) = (module.kernel("add")?, module.kernel("spin")?);
+    let mut sum = stream.zeros::<f32>(LEN)?;
+    let mut waits = 0;
+    let ours = || {
+        // SAFETY: it touches no memory.
+        unsafe { stream.launch(&spin, Grid::new(1, 1), (BUSY_CYCLES,)) }?;
+        let busy = stream.record()?;
+        let time = time(REPEATS, || {
+            let x = stream.upload(&data)?;
+            // SAFETY: there is a thread for each element, and only `sum` is written.
+            Ok(unsafe { stream.launch(&add, Grid::new(1, LEN), (&mut sum, &x, &x)) }?)
+        })?;
+        waits += u32::from(busy.is_passed()?);
+        stream.synchronize()?;
+        Ok(time)
+    };
+
+    let (on, module) = (&cudarc.stream, &cudarc.module);
+    let (add, spin) = (module.load_function("add")?, module.load_function("spin")?);
+    let mut sum = on.alloc_zeros::<f32>(LEN)?;
+    let peer = || {
+        // SAFETY: as above.
+        unsafe { on.launch_builder(&spin).arg(&BUSY_CYCLES).launch(CONFIG) }?;
+        let time = time(REPEATS, || {
+            let x = on.clone_htod(&data)?;
+            // SAFETY: as above.
+            unsafe { on.launch_builder(&add).arg(&mut sum).arg(&x).arg(&x).launch(CONFIG) }?;
+            Ok(())
+        })?;
+        on.synchronize()?;
+        Ok(time)
+    };
+
+    judge.contest(Contest {
+        work: "Upload 64 bytes, launch, drop, on a busy stream".into(),
+        repeats: REPEATS,
+        rounds: 41,
+        bytes: None,
+        target: Target::Time(1.0),
+        entrants: vec![Entrant::new("streamexec", ours), Entrant::new("cudarc", peer)],
+    })?;
+    judge.figure("Runs of that which outlasted the busy kernel", waits.into(), 0.0, "runs");
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! The work that is measured, in groups.
+
+mod alloc;
+mod copy;
+mod launch;
+mod pipeline;
+
+use anyhow::Result;
+use gpu_core::Backend;
+use gpu_cuda::CudaBackend;
+
+use crate::Judge;
+use crate::peers::Gpu;
+
+/// Every group, in the order of the report.
+pub const GROUPS: &[Group] = &[
+    Group { name: "launch", work: Work::Gpu(launch::measure) },
+    Group { name: "alloc", work: Work::Gpu(alloc::measure) },
+    Group { name: "copy", work: Work::Gpu(copy::measure) },
+    Group { name: "pipeline", work: Work::Gpu(pipeline::measure) },
+];
+
+/// Measurements that belong together.
+#[derive(Debug)]
+pub struct Group {
+    /// What selects it on the command line.
+    pub name: &'static str,
+    work: Work,
+}
+
+#[derive(Debug)]
+enum Work {
+    Gpu(fn(&Gpu, &mut dyn Judge) -> Result<()>),
+}
+
+impl Group {
+    /// Whether this machine has what the group needs. If not, it says so on standard error.
+    pub fn can_run(&self) -> bool {
+        let lack = match self.work {
+            Work::Gpu(_) => CudaBackend::new().device_count().err(),
+        };
+        let report = |error: &gpu_core::Error| {
+            let cause = error.message().lines().next().unwrap_or_default();
+            eprintln!("not measuring `{}`: {cause}", self.name);
+        };
+        lack.inspect(report).is_none()
+    }
+
+    /// Hands each of its measurements to the judge.
+    pub fn run(&self, judge: &mut dyn Judge) -> Result<()> {
+        match self.work {
+            Work::Gpu(measure) => measure(&Gpu::open()?, judge),
+        }
+    }
+}
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+fn size(bytes: usize) -> String {
+    let units = [(1 << 30, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
+    let (unit, name) = units.into_iter().find(|&(unit, _)| bytes >= unit).unwrap_or((1, "bytes"));
+    format!("{} {name}", bytes / unit)
+}
