@@ -91,6 +91,19 @@ pub const CUDA_13: Wheels = Wheels {
     ],
 };
 
+/// Triton's wheels carry HIP's headers and, unlike a distribution's packages, are never replaced.
+#[cfg(feature = "bindgen")]
+pub const HIP_6: Wheels = Wheels {
+    name: "hip-6.1",
+    pins: &[("triton==3.2.0", "8d9b215efc1c26fa7eefb9a157915c92d52e000d2bf83e5f69704047e63f125c")],
+};
+
+#[cfg(feature = "bindgen")]
+pub const HIP_7: Wheels = Wheels {
+    name: "hip-7.1",
+    pins: &[("triton==3.9.0", "5e52ab4e2f1d64f0ac494c9aa723697b793f81a91c4cae4c36608ca0bc4267bf")],
+};
+
 impl Wheels {
     /// The folder that the wheels are unpacked in. It appears only once it is whole.
     pub fn fetch(&self) -> Result<PathBuf> {
@@ -116,7 +129,8 @@ impl Wheels {
             "--no-compile",
         ])
         .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
-        .args(["--platform=manylinux2014_x86_64", "--target"])
+        .args(["--platform=manylinux2014_x86_64", "--platform=manylinux_2_28_x86_64"])
+        .args(["--python-version=3.12", "--target"])
         .arg(partial.path())
         .arg("--requirement")
         .arg(requirements)

@@ -156,6 +156,12 @@ impl VisitMut for Resolver<'_> {
         visit_mut::visit_type_mut(self, node);
     }
 
+    // A pointer that becomes `const` is passed as before.
+    fn visit_type_ptr_mut(&mut self, node: &mut syn::TypePtr) {
+        (node.const_token, node.mutability) = (None, Some(Default::default()));
+        visit_mut::visit_type_ptr_mut(self, node);
+    }
+
     fn visit_bare_fn_arg_mut(&mut self, node: &mut syn::BareFnArg) {
         node.name = None;
         visit_mut::visit_bare_fn_arg_mut(self, node);

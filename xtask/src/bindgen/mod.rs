@@ -5,6 +5,8 @@ mod bindings;
 #[cfg(feature = "bindgen")]
 mod cuda;
 #[cfg(feature = "bindgen")]
+mod hip;
+#[cfg(feature = "bindgen")]
 mod routine_list;
 
 use anyhow::Result;
@@ -20,12 +22,14 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Vendor {
     Cuda,
+    Hip,
 }
 
 #[cfg(feature = "bindgen")]
 pub fn run(args: &Args) -> Result<()> {
     let files = match args.vendor {
         Vendor::Cuda => cuda::generate()?,
+        Vendor::Hip => hip::generate()?,
     };
     for (path, text) in files {
         if args.check {

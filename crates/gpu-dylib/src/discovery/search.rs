@@ -45,8 +45,13 @@ impl Search {
     ) -> Self {
         match environment.variable(variable) {
             Some(file) => Self { overridden_by: Some(variable), ..Self::only(what, file) },
-            None => Self { names, closed: false, places: Vec::new(), ..Self::only(what, "") },
+            None => Self::named(what, names),
         }
+    }
+
+    /// Starts a search that no variable overrides.
+    pub fn named(what: &'static str, names: &'static [&'static str]) -> Self {
+        Self { names, closed: false, places: Vec::new(), ..Self::only(what, "") }
     }
 
     /// A search that tries one file and nothing else.

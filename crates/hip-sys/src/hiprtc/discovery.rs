@@ -1,0 +1,56 @@
+//! hipRTC's file names, and what is installed with it.
+
+use std::path::{Path, PathBuf};
+
+use gpu_dylib::{Environment, Platform, Search};
+
+use crate::places::in_rocm;
+
+/// The places to look for hipRTC, unless `STREAMEXEC_HIPRTC_LIBRARY` names its file.
+///
+/// The folder of `runtime`, the HIP runtime's file, comes first: that hipRTC knows its GPUs.
+pub fn search(environment: &Environment, runtime: Option<&Path>) -> Search {
+    let start = |names| Search::new(environment, "hipRTC", "STREAMEXEC_HIPRTC_LIBRARY", names);
+    let search = match environment.platform() {
+        // Each minor release has its own name, such as `hiprtc0604.dll`.
+        Platform::Windows => start(&[]).versioned("hiprtc", ".dll"),
+        _ => start(&["libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"])
+            .versioned("libhiprtc.so.", ""),
+    };
+    let beside = runtime.and_then(Path::parent).filter(|folder| folder.is_absolute());
+    in_rocm(search.folders(beside.map(Path::to_owned)), environment)
+}
+
+/// The major and minor release of the hipRTC at `library`, as far as its file's name tells them.
+///
+/// `hiprtcVersion` gives the same answer in every release.
+pub fn release_of(library: &Path) -> Option<(u32, Option<u32>)> {
+    let file = library.canonicalize().unwrap_or_else(|_| library.to_owned());
+    let name = file.file_name()?.to_str()?;
+    let (major, minor) = match name.split_once(".so.") {
+        Some((_, numbers)) => numbers.split_once('.').unwrap_or((numbers, "")),
+        None => name.strip_prefix("hiprtc")?.split_at_checked(2)?,
+    };
+    Some((major.parse().ok()?, minor.split('.').next().and_then(|minor| minor.parse().ok())))
+}
+
+/// The places to look for comgr, the compiler proper, for the hipRTC at `library`.
+///
+/// hipRTC asks the loader for it by bare name, and crashes if there is none. Outside the loader's
+/// path it finds only a copy that has been loaded already.
+pub fn comgr_for(environment: &Environment, library: &Path) -> Search {
+    let names: &[&str] = match (environment.platform(), release_of(library)) {
+        (Platform::Windows, _) => &["amd_comgr_3.dll", "amd_comgr_2.dll"],
+        (_, Some((6, Some(..4)))) => &["libamd_comgr.so.2"],
+        (_, Some((6, Some(_)) | (7, _))) => &["libamd_comgr.so.3"],
+        _ => &["libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"],
+    };
+    let search = Search::named("comgr, which hipRTC compiles with,", names);
+    let search = match environment.platform() {
+        Platform::Windows => search.versioned("amd_comgr", ".dll"),
+        _ => search.versioned("libamd_comgr.so.", ""),
+    };
+    let files = [Some(library.to_owned()), library.canonicalize().ok()].into_iter().flatten();
+    let folders = files.filter_map(|file| file.parent().map(PathBuf::from));
+    search.folders(folders.filter(|folder| folder.is_absolute())).loader()
+}
