@@ -35,7 +35,10 @@ fn module(name: &str, file: &str, result: &str, releases: &[Wheels]) -> Result<(
         let include = release.fetch()?.join("triton/backends/amd/include");
         let builder = bindgen::builder()
             .clang_arg("-D__HIP_PLATFORM_AMD__")
-            .clang_arg(format!("-I{}", include.display()));
+            .clang_arg(format!("-I{}", include.display()))
+            // Its bit-fields would bring in hundreds of lines of accessors.
+            .allowlist_type("hipDeviceArch_t")
+            .opaque_type("hipDeviceArch_t");
         let builder = EXTRAS.iter().fold(builder, |b, extra| b.allowlist_item(extra));
         Bindings::parse(builder, &include.join("hip").join(file), &list)
     };
