@@ -7,6 +7,7 @@
 mod host_memory;
 mod lanes;
 mod pieces;
+mod plan;
 mod ring;
 mod stage;
 

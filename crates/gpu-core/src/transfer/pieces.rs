@@ -5,36 +5,16 @@ use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
-use super::host_memory::copy_past_cache;
+use super::host_memory::copy;
 use super::lanes::{LANE, Lane, Lanes};
+use super::plan::Plan;
 use crate::memory::Span;
 use crate::order::{Access, Point, Timeline};
 use crate::sync::Mutex;
 use crate::{Error, Result};
 
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
-
-/// How to copy some number of bytes. The figures come from `gpu-bench`.
-#[derive(Clone, Copy)]
-struct Plan {
-    piece: usize,
-    lanes: usize,
-    /// Whether an upload bypasses the cache. Long ones push their pieces out of it anyway.
-    past_cache: bool,
-}
-
-impl Plan {
-    fn new(len: usize) -> Self {
-        let (piece, lanes) = match len {
-            _ if len <= MIB => (256 * KIB, 1),
-            _ if len <= 8 * MIB => (512 * KIB, 4),
-            _ if len <= 64 * MIB => (MIB, 8),
-            _ => (2 * MIB, usize::MAX),
-        };
-        Self { piece, lanes: lanes.min(len.div_ceil(piece)), past_cache: len <= 64 * MIB }
-    }
-}
+/// An upload that is longer waits for its stream before it starts its threads.
+const LONG: usize = 64 << 20;
 
 /// Gives `false`, with nothing queued, where no lane is to be had.
 pub(super) fn upload(
@@ -43,7 +23,7 @@ pub(super) fn upload(
     to: Span<'_>,
     from: &[u8],
 ) -> Result<bool> {
-    let plan = Plan::new(from.len());
+    let plan = Plan::upload(from.len());
     let slots = LANE / plan.piece;
     let pieces = Mutex::new(from.chunks(plan.piece).enumerate());
     let next = || pieces.lock().next();
@@ -56,12 +36,8 @@ pub(super) fn upload(
             let offset = turn % slots * plan.piece;
             let bytes = lane.bytes(offset, piece.len());
             // SAFETY: the lane is this thread's, and the slot's last copy has passed.
-            let point = unsafe {
-                if plan.past_cache {
-                    copy_past_cache(bytes, piece);
-                } else {
-                    bytes.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                }
+            let count = unsafe {
+                copy(bytes, piece.as_ptr(), piece.len(), plan.past_cache);
                 lane.queue(
                     timeline,
                     offset,
@@ -70,14 +46,14 @@ pub(super) fn upload(
                 )?
             };
             queued.push_back(if from.len() > LANE {
-                timeline.pin_down(point.count)
+                timeline.pin_down(count)
             } else {
-                point
+                timeline.point(count)
             });
         }
         Ok(())
     };
-    if from.len() > 64 * MIB {
+    if from.len() > LONG {
         catch_up(timeline, to, Access::Write)?;
     }
     spread(lanes, timeline, plan.lanes, |_| Ok(()), work)
@@ -90,7 +66,7 @@ pub(super) fn download<'a>(
     to: &'a mut [MaybeUninit<u8>],
     from: Span<'_>,
 ) -> Result<bool> {
-    let plan = Plan::new(from.len);
+    let plan = Plan::download(from.len);
     if from.len <= plan.piece {
         return download_whole(lanes, timeline, to, from);
     }
@@ -99,15 +75,15 @@ pub(super) fn download<'a>(
         let Some((index, piece)) = pieces.lock().next() else { return Ok(None) };
         let part = from.part(index * plan.piece, piece.len());
         // SAFETY: the lane is on loan, and a slot is used again only after it has been read out.
-        let point = unsafe { lane.queue(timeline, offset, part, Access::Read) }?;
-        Ok(Some((piece, offset, timeline.pin_down(point.count))))
+        let count = unsafe { lane.queue(timeline, offset, part, Access::Read) }?;
+        Ok(Some((piece, offset, timeline.pin_down(count))))
     };
     let work = |lane: &Lane<'_>, mut current: Option<(&'a mut [MaybeUninit<u8>], usize, Point)>| {
         let mut following = request(lane, plan.piece)?;
         while let Some((piece, offset, point)) = current {
             point.wait()?;
             // SAFETY: the copy into the slot has passed.
-            unsafe { read_out(lane, offset, piece) };
+            unsafe { read_out(lane, offset, piece, plan.past_cache) };
             (current, following) = (following, request(lane, offset)?);
         }
         Ok(())
@@ -131,17 +107,17 @@ fn download_whole(
     unsafe {
         lane.queue(timeline, 0, from, Access::Read)?;
         timeline.synchronize()?;
-        read_out(&lane, 0, to);
+        read_out(&lane, 0, to, false);
     }
     Ok(true)
 }
 
 /// # Safety
 /// No queued copy writes those bytes of the lane.
-unsafe fn read_out(lane: &Lane<'_>, offset: usize, to: &mut [MaybeUninit<u8>]) {
+unsafe fn read_out(lane: &Lane<'_>, offset: usize, to: &mut [MaybeUninit<u8>], past_cache: bool) {
     let bytes = lane.bytes(offset, to.len());
     // SAFETY: both ranges have that length, and one is borrowed while the other is a stage.
-    unsafe { to.as_mut_ptr().copy_from_nonoverlapping(bytes.cast(), to.len()) }
+    unsafe { copy(to.as_mut_ptr().cast(), bytes, to.len(), past_cache) }
 }
 
 /// Waits until the stream could start the copy, so that one thread spins meanwhile and not a dozen.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::host_memory::copy_past_cache;
+use super::host_memory::copy;
 use super::stage::Stage;
 use crate::Result;
 use crate::driver::Driver;
@@ -20,8 +20,8 @@ const STAGE: usize = 1 << 20;
 const CAPACITY: usize = 16 * STAGE;
 /// A longer upload is cut into pieces, so that the device reads one while the next is set down.
 const PIECE: usize = 256 << 10;
-/// Below this, the fence that streaming stores need costs more than they save.
-const STREAMED: usize = 4 << 10;
+/// Below this, the device gets the bytes sooner from the cache than by way of memory.
+const STREAMED: usize = 64 << 10;
 
 pub(super) struct Ring {
     supply: Arc<Supply>,
@@ -55,14 +55,10 @@ impl Ring {
         for (index, piece) in from.chunks(PIECE).enumerate() {
             let Some((stage, offset)) = self.reserve(piece.len())? else { return Ok(false) };
             let bytes = stage.bytes(offset, piece.len());
-            // SAFETY: these bytes are reserved for this piece, at a multiple of 64, until the stage
+            // SAFETY: these bytes are reserved for this piece until the stage
             // has no other holder and its copies have passed.
             unsafe {
-                if piece.len() < STREAMED {
-                    bytes.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                } else {
-                    copy_past_cache(bytes, piece);
-                }
+                copy(bytes, piece.as_ptr(), piece.len(), piece.len() >= STREAMED);
                 stage.queue(
                     timeline,
                     offset,
@@ -77,12 +73,16 @@ impl Ring {
     fn reserve(&self, len: usize) -> Result<Option<(Arc<Stage>, usize)>> {
         loop {
             let mut state = self.state.lock();
-            if let Some((stage, used)) = &mut state.current
-                && len <= STAGE - *used
-            {
-                let offset = *used;
-                *used += len.next_multiple_of(64);
-                return Ok(Some((Arc::clone(stage), offset)));
+            if let Some((stage, used)) = &mut state.current {
+                // Pages that were used just now are still in the host's and the device's caches.
+                if Arc::get_mut(stage).is_some_and(|own| own.pending.get_mut().are_behind(None)) {
+                    *used = 0;
+                }
+                if len <= STAGE - *used {
+                    let offset = *used;
+                    *used += len.next_multiple_of(64);
+                    return Ok(Some((Arc::clone(stage), offset)));
+                }
             }
             let filled = state.current.take();
             state.full.extend(filled.map(|(stage, _)| stage));

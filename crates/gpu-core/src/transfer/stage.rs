@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::backend::Place;
 use crate::memory::{Segment, Span, Supply};
-use crate::order::{Access, Point, Points, Timeline};
+use crate::order::{Access, Points, Timeline};
 use crate::sync::Mutex;
 use crate::{ErrorKind, Result};
 
@@ -38,17 +38,18 @@ impl Stage {
         host.map_or(std::ptr::null_mut(), std::ptr::NonNull::as_ptr)
     }
 
-    /// Queues a copy from the stage into `span` for [`Access::Write`], or the other way.
+    /// Queues a copy from the stage into `span` for [`Access::Write`], or the other way, and gives
+    /// its count on the timeline.
     ///
     /// # Safety
-    /// Until the returned point has passed, nothing else uses that many bytes at `offset`.
+    /// Until the copy has passed, nothing else uses that many bytes at `offset`.
     pub(super) unsafe fn queue(
         &self,
         timeline: &Arc<Timeline>,
         offset: usize,
         span: Span<'_>,
         access: Access,
-    ) -> Result<Point> {
+    ) -> Result<u64> {
         let (stage, memory) = (Place::Host(self.bytes(offset, span.len)), span.address().place());
         let (to, from) = if access == Access::Write { (memory, stage) } else { (stage, memory) };
         // SAFETY: the span is tracked, and the stage is freed only after what is noted as pending.
@@ -56,7 +57,7 @@ impl Stage {
             raw.copy(on, to, from, span.len)
         })?;
         self.pending.lock().add(timeline.point(count));
-        Ok(timeline.point(count))
+        Ok(count)
     }
 
     /// Asks the driver whether every queued copy has finished.
