@@ -1,6 +1,7 @@
 //! The workspace's maintenance commands. Run `cargo xtask --help`.
 
 mod bindgen;
+mod bundle;
 mod fetch;
 mod workspace;
 
@@ -11,6 +12,8 @@ use clap::Parser;
 enum Task {
     /// Regenerate a sys crate's bindings from the vendor's pinned headers (needs libclang and pip)
     Bindgen(bindgen::Args),
+    /// Put the stripped command, tests and benchmarks in target/bundle, for a machine with no Rust
+    Bundle,
     /// Download a pinned vendor library under target/, and print its path (needs pip)
     Fetch(fetch::Args),
 }
@@ -18,6 +21,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bindgen(args) => bindgen::run(&args),
+        Task::Bundle => bundle::run(),
         Task::Fetch(args) => fetch::run(&args),
     }
 }

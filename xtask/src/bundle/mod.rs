@@ -1,0 +1,79 @@
+//! Gathers the command, the tests and the benchmarks for a machine that has no Rust.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::workspace;
+
+const PACKAGES: &[&str] = &["streamexec-cli", "gpu-bench", "gpu-cuda", "gpu-host"];
+const FILES: &[&str] =
+    &["xtask/src/bundle/run.sh", "examples/kernels/photo.cu", "tests/reference/photo.py"];
+
+/// The line of Cargo's JSON output that announces a program.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    target: Target,
+    executable: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+}
+
+impl Artifact {
+    /// Its place in the bundle.
+    fn place(&self) -> Option<String> {
+        let package = self.manifest_path.parent()?.file_name()?.to_str()?;
+        let name = &self.target.name;
+        match self.target.kind.first()?.as_str() {
+            "bin" => Some(name.clone()),
+            "test" => Some(format!("tests/{package}.{name}")),
+            "bench" => Some(format!("benches/{package}.{name}")),
+            _ => None,
+        }
+    }
+}
+
+pub fn run() -> Result<()> {
+    let artifacts = build()?;
+    let bundle = workspace::target().join("bundle");
+    if bundle.exists() {
+        fs::remove_dir_all(&bundle)?;
+    }
+    let add = |from: &Path, place: &Path| -> Result<u64> {
+        let to = bundle.join(place);
+        fs::create_dir_all(to.parent().unwrap_or(&bundle))?;
+        fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))
+    };
+    let mut bytes = 0;
+    for artifact in artifacts {
+        if let Some(place) = artifact.place() {
+            bytes += add(&artifact.executable, place.as_ref())?;
+        }
+    }
+    for file in FILES.iter().map(|file| workspace::root().join(file)) {
+        bytes += add(&file, file.file_name().unwrap_or_default().as_ref())?;
+    }
+    println!("{} holds {} MiB. Copy it and start run.sh.", bundle.display(), bytes >> 20);
+    Ok(())
+}
+
+fn build() -> Result<Vec<Artifact>> {
+    let output = workspace::cargo()
+        .args(["build", "--profile=stripped", "--message-format=json-render-diagnostics"])
+        .args(["--bins", "--test=*", "--bench=*"])
+        .args(PACKAGES.iter().map(|package| format!("--package={package}")))
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot start Cargo")?;
+    ensure!(output.status.success(), "the build failed");
+    let lines = output.stdout.split(|&byte| byte == b'\n');
+    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+}

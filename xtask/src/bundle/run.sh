@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Checks and measures streamexec on a machine that has a GPU and no Rust.
+#
+# usage: run.sh [STEP...]
+#   tests      the command, the CPU backend, and each vendor that has a device here
+#   sanitizer  the NVIDIA tests under compute-sanitizer, with the allocator's cache off
+#   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
+#   bench      the ratios beside the bare driver and cudarc
+#   criterion  the same work, with criterion's statistics
+# With no step, all but the last.
+set -uo pipefail
+cd "$(dirname "$0")" || exit 1
+export STREAMEXEC_TEST_COMMAND=$PWD/streamexec
+failed=()
+
+check() {
+    echo "== $*"
+    "$@" || failed+=("$*")
+}
+
+vendors() {
+    ./streamexec devices | sed -nE 's/^ +(cuda|hip):0 .*/\1/p'
+}
+
+step_tests() {
+    for program in tests/streamexec-cli.* tests/gpu-host.*; do
+        check "$program" --quiet
+    done
+    for vendor in $(vendors); do
+        for program in tests/gpu-"$vendor".*; do
+            check "$program" --quiet --include-ignored --skip ::skipped
+        done
+    done
+}
+
+# Tests that provoke a fault or a driver's error have `provoke` in their path.
+step_sanitizer() {
+    local PATH=$PATH:/usr/local/cuda/bin
+    for program in tests/gpu-cuda.{conformance,gpu}; do
+        check env STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 \
+            "$program" --quiet --include-ignored --skip ::skipped --skip provoke
+    done
+}
+
+step_photo() {
+    for device in $(vendors) host; do
+        check python3 photo.py ./streamexec "$device" --source photo.cu
+    done
+}
+
+step_bench() {
+    check ./gpu-bench
+}
+
+step_criterion() {
+    check benches/gpu-bench.runtime --bench
+}
+
+[ $# -gt 0 ] || set -- tests sanitizer photo bench
+for step; do
+    if ! declare -F "step_$step" >/dev/null; then
+        echo "run.sh: there is no step '$step'" >&2
+        exit 2
+    fi
+done
+./streamexec devices
+for step; do
+    "step_$step"
+done
+if [ ${#failed[@]} -gt 0 ]; then
+    printf 'FAILED: %s\n' "${failed[@]}"
+    exit 1
+fi
+echo "All steps passed."
