@@ -14,7 +14,7 @@ pub use handles::{
 };
 pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
-pub use std_headers::STD_HEADERS;
+pub use std_headers::{STD_HEADERS, headers_for};
 
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
+use gpu_core::backend::headers_for;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::Library;
 
@@ -22,17 +23,8 @@ pub(super) struct Installation {
     headers: Option<PathBuf>,
     pub version: Version,
     pub architectures: Vec<u32>,
-    /// Known only once a compile has failed, or someone has asked.
-    health: OnceLock<Health>,
-}
-
-#[derive(PartialEq)]
-enum Health {
-    Sound,
-    /// NVIDIA's headers are there, but this NVRTC cannot compile them.
-    BadHeaders,
-    /// It cannot compile anything, for this reason.
-    Broken(String),
+    /// Why it can compile nothing, if so. Known only once a compile has failed, or someone has asked.
+    defect: OnceLock<Option<String>>,
 }
 
 impl Installation {
@@ -62,76 +54,66 @@ impl Installation {
             // SAFETY: it is part of the installation that is trusted above.
             .and_then(|builtins| unsafe { Library::open(&builtins) }.ok());
         let headers = nvrtc::headers_beside(path);
-        Ok(Self { table, builtins, headers, version, architectures, health: OnceLock::new() })
+        Ok(Self { table, builtins, headers, version, architectures, defect: OnceLock::new() })
     }
 
     /// Why it can compile nothing, if that is known.
     pub fn defect(&self) -> Option<&str> {
-        match self.health.get()? {
-            Health::Broken(reason) => Some(reason),
-            _ => None,
-        }
+        self.defect.get()?.as_deref()
     }
 
-    /// Finds out by trial compiles what works, once.
+    /// Finds out by a trial compile whether it works, once.
     pub fn examine(&self) {
-        self.health.get_or_init(|| {
+        self.defect.get_or_init(|| {
             let newest = self.architectures.iter().max().unwrap_or(&0);
             let plan = Plan { architecture: format!("sm_{newest}"), ptx: false, fit: Fit::Exact };
-            let trial =
-                |source, headers| self.attempt(source, &plan, &CompileOptions::new(), headers);
-            let halves = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n";
-            if self.headers.is_some() && trial(halves, self.headers.as_deref()).is_ok() {
-                return Health::Sound;
-            }
-            match trial("", None) {
-                Ok(_) if self.headers.is_some() => Health::BadHeaders,
-                Ok(_) => Health::Sound,
-                Err(error) => Health::Broken(format!("in a trial, {}", error.message())),
-            }
+            let trial = self.attempt("", &plan, &CompileOptions::new());
+            trial.err().map(|error| format!("in a trial, {}", error.message()))
         });
     }
 
-    fn usable_headers(&self) -> Option<&Path> {
-        self.headers.as_deref().filter(|_| self.health.get() != Some(&Health::BadHeaders))
-    }
-
+    /// Tries the built-in headers first, so that what compiles with them gives the same code
+    /// whether or not a toolkit is installed.
     pub fn compile(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
-        let headers = self.usable_headers();
-        let mut error = match self.attempt(source, plan, options, headers) {
+        let mut best = match self.attempt(source, plan, options) {
             Err(error) if error.code().is_some() => error,
             result => return result,
         };
         self.examine();
-        if self.usable_headers() != headers {
-            return self.compile(source, plan, options);
+        if best.kind() != ErrorKind::Compile || self.defect().is_some() {
+            return Err(best);
         }
-        if error.kind() == ErrorKind::Compile && self.defect().is_none() {
-            // nvcc includes this header unasked, and sources rely on it for INFINITY or uint32_t.
-            // It comes second, as sources written for NVRTC define such names themselves.
-            let implied = options.clone().flag(NAME, "--pre-include=cuda_runtime.h");
-            let errors = |error: &Error| error.message().matches("error:").count();
-            match self.attempt(source, plan, &implied, headers) {
+        // Sources for nvcc count on INFINITY or uint32_t, and those for NVRTC define such names.
+        let implied = |options: &CompileOptions| {
+            options.clone().flag(NAME, format!("--pre-include={}", headers::IMPLIED))
+        };
+        let mut others = vec![implied(options)];
+        if let Some(folder) = &self.headers {
+            let with_toolkit = options.clone().include_dir(folder);
+            others.extend([with_toolkit.clone(), implied(&with_toolkit)]);
+        }
+        for options in &others {
+            match self.attempt(source, plan, options) {
                 Ok(image) => return Ok(image),
-                Err(second) if errors(&second) < errors(&error) => error = second,
+                Err(error) if badness(&error) < badness(&best) => best = error,
                 Err(_) => {}
             }
         }
-        Err(error)
+        Err(match best.message().contains(NO_SUCH_FILE) {
+            true => best.with_remedy(
+                "add its folder to the include folders; NVIDIA's own headers come with the toolkit",
+            ),
+            false => best,
+        })
     }
 
-    fn attempt(
-        &self,
-        source: &str,
-        plan: &Plan,
-        options: &CompileOptions,
-        vendor_headers: Option<&Path>,
-    ) -> Result<Image> {
+    fn attempt(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
+        let options = with_all_folders(options);
         let job = Job {
             source,
             name: options.source_name(),
-            headers: headers::for_compile(options, vendor_headers.is_some()),
-            flags: flags(plan, options, vendor_headers)?,
+            headers: headers_for(&options, headers::BUILT_IN),
+            flags: flags(plan, &options)?,
             instantiations: &options.instantiations,
             ptx: plan.ptx,
         };
@@ -139,11 +121,28 @@ impl Installation {
     }
 }
 
-fn flags(
-    plan: &Plan,
-    options: &CompileOptions,
-    vendor_headers: Option<&Path>,
-) -> Result<Vec<CString>> {
+const NO_SUCH_FILE: &str = "cannot open source file";
+
+/// Ranks the logs of one source. A missing header ends the compile, and so hides other errors.
+fn badness(error: &Error) -> (bool, usize) {
+    (error.message().contains(NO_SUCH_FILE), error.message().matches("error:").count())
+}
+
+/// The same options, with every folder that NVRTC will search among the include folders.
+fn with_all_folders(options: &CompileOptions) -> CompileOptions {
+    let mut all = options.clone();
+    let by_flag = options.flags_for(NAME).filter_map(|flag| {
+        let folder = flag.strip_prefix("-I").or_else(|| flag.strip_prefix("--include-path="))?;
+        Some(PathBuf::from(folder.trim_start_matches(['=', ' ']))).filter(|folder| folder.is_dir())
+    });
+    all.include_dirs.extend(by_flag);
+    // CUDA 13 keeps libcu++ and CUB one level down.
+    let nested: Vec<_> = all.include_dirs.iter().map(|folder| folder.join("cccl")).collect();
+    all.include_dirs.extend(nested.into_iter().filter(|folder| folder.is_dir()));
+    all
+}
+
+fn flags(plan: &Plan, options: &CompileOptions) -> Result<Vec<CString>> {
     let mut flags = vec![format!("--gpu-architecture={}", plan.architecture)];
     let given = |names: [&str; 2]| {
         options.flags_for(NAME).any(|flag| names.iter().any(|name| flag.starts_with(name)))
@@ -166,10 +165,6 @@ fn flags(
         false => include(folder),
     }));
     flags.extend(options.flags_for(NAME).map(Into::into));
-    if let Some(folder) = vendor_headers {
-        // CUDA 13 keeps libcu++ and CUB one level down.
-        flags.extend([include(folder), include(&folder.join("cccl"))]);
-    }
     flags.into_iter().map(|flag| c_text("a compiler option", flag)).collect()
 }
 
@@ -184,7 +179,7 @@ impl fmt::Display for Installation {
         if let Some(builtins) = &self.builtins {
             write!(f, ", with {}", builtins.path().display())?;
         }
-        match self.usable_headers() {
+        match &self.headers {
             Some(headers) => write!(f, ", headers in {}", headers.display()),
             None => f.write_str(", built-in headers only"),
         }

@@ -1,4 +1,30 @@
 //! The standard C and C++ headers that kernels include, for compilers that come with none.
 
-/// The name and text of each standard header, for a run-time compiler such as NVRTC or hipRTC.
-pub const STD_HEADERS: &[(&str, &str)] = &[("stdint.h", include_str!("stdint.h"))];
+mod select;
+
+pub use select::headers_for;
+
+macro_rules! headers {
+    ($($file:literal $(also $($alias:literal)*)?,)*) => {
+        &[$(($file, include_str!($file)), $($(($alias, concat!("#include <", $file, ">\n")),)*)?)*]
+    };
+}
+
+/// The name and text of each standard header, for NVRTC and hipRTC.
+///
+/// They hold what a kernel can use and those compilers do not declare themselves. Each C header
+/// puts its names in `std` as well.
+pub const STD_HEADERS: &[(&str, &str)] = headers![
+    "algorithm",
+    "assert.h" also "cassert",
+    "float.h" also "cfloat",
+    "inttypes.h" also "cinttypes",
+    "limits",
+    "limits.h" also "climits",
+    "math.h" also "cmath",
+    "stddef.h" also "cstddef" "stdbool.h",
+    "stdint.h" also "cstdint",
+    "stdlib.h" also "cstdlib" "stdio.h" "cstdio" "string.h" "cstring",
+    "type_traits",
+    "utility",
+];

@@ -1,51 +1,40 @@
 //! The headers that let kernels compile with no toolkit.
 
-use std::borrow::Cow;
+/// Holds what nvcc gives every source unasked.
+pub(super) const IMPLIED: &str = "streamexec/runtime.h";
 
-use gpu_core::CompileOptions;
-use gpu_core::backend::STD_HEADERS;
+const RUNTIME: &str = "#include <streamexec/runtime.h>\n";
+const GROUPS: &str = "#include <cooperative_groups.h>\n";
+const CUDA_STD: &str = "#include <streamexec/cuda_std.h>\n";
 
-const ALWAYS: &[(&str, &str)] = &[("cuda_runtime.h", "#include <stdint.h>\n")];
-
-/// These stand in for NVIDIA's own, where those are not installed.
-const FALLBACKS: &[(&str, &str)] = &[("vector_functions.h", ""), ("vector_types.h", "")];
-
-/// The user's headers, then the built-in ones that nothing of the user's replaces.
-pub(super) fn for_compile(
-    options: &CompileOptions,
-    has_vendors: bool,
-) -> Vec<(&str, Cow<'_, str>)> {
-    let mut headers = Vec::new();
-    // NVRTC refuses a name that comes twice. The user's last text for a name counts.
-    let mut add = |name, text| {
-        if headers.iter().all(|(had, _)| *had != name) {
-            headers.push((name, text));
-        }
-    };
-    for (name, text) in options.headers.iter().rev() {
-        add(name.as_str(), Cow::from(text));
-    }
-    for (short, full) in neighbours(&options.headers) {
-        add(short, format!("#include \"{full}\"\n").into());
-    }
-    let fallbacks = if has_vendors { &[] } else { FALLBACKS };
-    for &(name, text) in STD_HEADERS.iter().chain(ALWAYS).chain(fallbacks) {
-        // NVRTC looks at these before any folder.
-        if !options.include_dirs.iter().any(|folder| folder.join(name).is_file()) {
-            add(name, text.into());
-        }
-    }
-    headers
-}
-
-/// The short names by which headers in one folder include each other. NVRTC matches whole names
-/// only, so it would not find `lib/b.h` for the `#include "b.h"` in `lib/a.h`.
-fn neighbours(headers: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
-    headers.iter().flat_map(move |(name, text)| {
-        let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
-        headers.iter().filter_map(move |(other, _)| {
-            let short = other.strip_prefix(folder).filter(|_| !folder.is_empty())?;
-            text.contains(&format!("\"{short}\"")).then_some((short, other.as_str()))
-        })
-    })
-}
+/// The name and text of each. The standard headers come from `gpu-core`.
+pub(super) const BUILT_IN: &[(&str, &str)] = &[
+    (IMPLIED, include_str!("runtime.h")),
+    ("streamexec/cuda_std.h", include_str!("cuda_std.h")),
+    ("streamexec/float16.h", include_str!("float16.h")),
+    ("streamexec/narrow.h", include_str!("narrow.h")),
+    ("cooperative_groups.h", include_str!("cooperative_groups.h")),
+    ("cooperative_groups/reduce.h", GROUPS),
+    ("cooperative_groups/scan.h", GROUPS),
+    ("cuda.h", include_str!("cuda.h")),
+    ("cuda/std/cmath", CUDA_STD),
+    ("cuda/std/cstddef", CUDA_STD),
+    ("cuda/std/cstdint", CUDA_STD),
+    ("cuda/std/limits", CUDA_STD),
+    ("cuda/std/type_traits", CUDA_STD),
+    ("cuda_bf16.h", include_str!("bf16.h")),
+    ("cuda_fp16.h", include_str!("fp16.h")),
+    ("cuda_fp8.h", include_str!("fp8.h")),
+    ("cuda_runtime.h", RUNTIME),
+    ("cuda_runtime_api.h", RUNTIME),
+    ("device_functions.h", RUNTIME),
+    ("device_launch_parameters.h", RUNTIME),
+    ("hip/hip_bf16.h", include_str!("hip_bf16.h")),
+    ("hip/hip_cooperative_groups.h", GROUPS),
+    ("hip/hip_fp16.h", "#include <cuda_fp16.h>\n"),
+    ("hip/hip_runtime.h", include_str!("hip_runtime.h")),
+    ("math_constants.h", include_str!("math_constants.h")),
+    // NVRTC declares all that these hold.
+    ("vector_functions.h", ""),
+    ("vector_types.h", ""),
+];

@@ -1,0 +1,64 @@
+//! Which headers a run-time compiler is handed as text.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use super::STD_HEADERS;
+use crate::CompileOptions;
+
+/// The name and text of every header for one compile, each name once: the user's, then the
+/// backend's `own`, then [`STD_HEADERS`].
+///
+/// A compiler looks at these before any folder, so a built-in header is left out where one of the
+/// user's include folders has a file of its name.
+pub fn headers_for<'a>(
+    options: &'a CompileOptions,
+    own: impl IntoIterator<Item = &'a (&'a str, &'a str)>,
+) -> Vec<(&'a str, Cow<'a, str>)> {
+    // The user's last text for a name counts.
+    let users = options.headers.iter().rev().map(|(name, text)| (name.as_str(), text.into()));
+    let built_in = (own.into_iter().chain(STD_HEADERS))
+        .filter(|(name, _)| !options.include_dirs.iter().any(|folder| folder.join(name).is_file()))
+        .map(|&(name, text)| (name, text.into()));
+    let mut seen = HashSet::new();
+    let all = users.chain(neighbours(&options.headers)).chain(built_in);
+    all.filter(|(name, _)| seen.insert(*name)).collect()
+}
+
+/// The short names by which headers in one folder include each other. NVRTC matches whole names
+/// only, so it would not find `lib/b.h` for the `#include "b.h"` in `lib/a.h`.
+fn neighbours(headers: &[(String, String)]) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+    headers.iter().flat_map(move |(name, text)| {
+        let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
+        headers.iter().filter_map(move |(other, _)| {
+            let short = other.strip_prefix(folder).filter(|_| !folder.is_empty())?;
+            let forward = || (short, format!("#include \"{other}\"\n").into());
+            text.contains(&format!("\"{short}\"")).then(forward)
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(options: &CompileOptions, name: &str) -> Vec<String> {
+        let all = headers_for(options, &[("math.h", "own")]);
+        all.into_iter().filter(|(had, _)| *had == name).map(|(_, text)| text.into()).collect()
+    }
+
+    #[test]
+    fn users_last_header_wins_over_the_backends_and_that_over_the_standard_one() {
+        let options = CompileOptions::new();
+        assert_eq!(texts(&options, "math.h"), ["own"]);
+        assert_eq!(texts(&options.header("math.h", "1").header("math.h", "2"), "math.h"), ["2"]);
+    }
+
+    #[test]
+    fn headers_in_one_folder_find_each_other_by_their_short_names() {
+        let options =
+            CompileOptions::new().header("lib/a.h", "#include \"b.h\"").header("lib/b.h", "");
+        assert_eq!(texts(&options, "b.h"), ["#include \"lib/b.h\"\n"]);
+        assert!(texts(&options, "a.h").is_empty());
+    }
+}

@@ -1,0 +1,16 @@
+// What nvcc gives every source, beyond what NVRTC declares itself.
+#pragma once
+#include <assert.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+// Under nvcc size_t and uint64_t are one type, so sources mix them freely.
+#define __SE_MIXED(name, sign)                                                                    \
+    __device__ inline sign long long name(sign long a, sign long long b) {                        \
+        return name((sign long long)a, b);                                                        \
+    }                                                                                             \
+    __device__ inline sign long long name(sign long long a, sign long b) { return name(b, a); }
+__SE_MIXED(min, signed) __SE_MIXED(min, unsigned) __SE_MIXED(max, signed) __SE_MIXED(max, unsigned)
+#undef __SE_MIXED
