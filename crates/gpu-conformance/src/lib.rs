@@ -8,7 +8,8 @@
 //!     device = open(),
 //!     ignore = "needs an Acme GPU",
 //!     skip = {
-//!         language::kernel_writes_its_argument = "the compiler has no pointers",
+//!         faults::trap_makes_every_later_call_return_the_first_cause = "a trap ends the process",
+//!         large = "the device has 64 MiB",
 //!     },
 //! }
 //! ```
@@ -22,8 +23,27 @@
 #[macro_use]
 mod harness;
 
-pub mod language;
+mod fixture;
 
-pub use harness::in_own_process;
+pub mod allocator;
+pub mod arguments;
+pub mod asynchrony;
+pub mod buffers;
+pub mod callbacks;
+pub mod copies;
+pub mod device;
+pub mod events;
+pub mod faults;
+pub mod fills;
+pub mod language;
+pub mod large;
+pub mod launches;
+pub mod modules;
+pub mod ordering;
+pub mod peers;
+pub mod pinned;
+pub mod threads;
+
+pub use harness::Case;
 #[doc(hidden)]
-pub use harness::{Case, Open};
+pub use harness::Suite;

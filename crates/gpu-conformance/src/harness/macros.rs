@@ -14,6 +14,9 @@ macro_rules! cases {
         #[allow(non_upper_case_globals)]
         pub mod cases {
             $(cases!(@constant $kind $name $($file)?);)*
+
+            /// Every case with its name, for a runner other than [`suite!`].
+            pub const ALL: &[(&str, $crate::Case)] = &[$((stringify!($name), $name)),*];
         }
 
         #[doc(hidden)]
@@ -36,7 +39,7 @@ macro_rules! cases {
 ///
 /// | Setting, in this order | Meaning |
 /// |---|---|
-/// | `device = EXPR` | Opens the device, as a `Result<Device>`. It is evaluated for each test. |
+/// | `device = EXPR` | Opens the device, as a `Result<Device>`. It is evaluated once in a process. |
 /// | `second_device = EXPR` | Optional. Opens another, of any backend, for the `peers` group, which is skipped without it. |
 /// | `ignore = "REASON"` | Optional. Marks every test as ignored, for hardware that may be absent. |
 /// | `skip = { group::case = "REASON", group = "REASON" }` | Optional. Cases or whole groups that the backend cannot pass. |
@@ -71,7 +74,9 @@ macro_rules! suite {
 #[macro_export]
 macro_rules! __suite {
     (($d:tt) $device:tt [] $ignore:tt $($skips:tt)*) => {
-        $crate::__suite!(@with ($d) $device [None] $ignore $($skips)*);
+        $crate::__suite! {
+            @with ($d) $device [None] $ignore $($skips)* [peers] "needs a second device"
+        }
     };
     (($d:tt) $device:tt [$second:expr] $ignore:tt $($skips:tt)*) => {
         $crate::__suite!(@with ($d) $device [Some(|| $second)] $ignore $($skips)*);
@@ -82,7 +87,8 @@ macro_rules! __suite {
     ) => {
         #[allow(dead_code)]
         fn run_conformance_case(case: $crate::Case, path: &str) {
-            case.run(path, || $device, $second);
+            static SUITE: $crate::Suite = $crate::Suite::new(|| $device, $second);
+            SUITE.run(case, path);
         }
 
         $($crate::__suite!(@exists $group $($case)?);)*
@@ -104,7 +110,24 @@ macro_rules! __suite {
 
         $crate::__suite! {
             @groups conformance_test
+            allocator __allocator_cases
+            arguments __arguments_cases
+            asynchrony __asynchrony_cases
+            buffers __buffers_cases
+            callbacks __callbacks_cases
+            copies __copies_cases
+            device __device_cases
+            events __events_cases
+            faults __faults_cases
+            fills __fills_cases
             language __language_cases
+            large __large_cases
+            launches __launches_cases
+            modules __modules_cases
+            ordering __ordering_cases
+            peers __peers_cases
+            pinned __pinned_cases
+            threads __threads_cases
         }
     };
     (@groups $test:ident $($group:ident $list:ident)*) => {

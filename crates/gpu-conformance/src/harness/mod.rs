@@ -5,5 +5,4 @@ mod macros;
 mod case;
 mod process;
 
-pub use case::{Case, Open};
-pub use process::in_own_process;
+pub use case::{Case, Suite};

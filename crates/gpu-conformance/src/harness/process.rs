@@ -9,10 +9,8 @@ const FINISHED: &str = "the isolated test ran to its end";
 /// Starts this test program again to run only the test at `path`, and runs `body` there.
 ///
 /// `path` is the calling test's, from the crate's name on, as [`module_path!`] begins it.
-///
-/// # Panics
-/// If the child fails, or ends without having run `body` to its end.
-pub fn in_own_process(path: &str, body: impl FnOnce()) {
+/// It panics if the child fails, or ends without having run `body` to its end.
+pub(super) fn in_own_process(path: &str, body: impl FnOnce()) {
     let test = path.split_once("::").map_or(path, |(_, test)| test);
     if env::var_os(CHOSEN).is_some_and(|chosen| chosen == test) {
         body();
