@@ -1,0 +1,79 @@
+//! The compiler's options.
+
+use gpu_core::CompileOptions;
+
+use super::Compiler;
+use crate::NAME;
+use crate::image::Target;
+
+const ALWAYS: &[&str] = &[
+    "-std=c++17",
+    "-O3",
+    "-pipe",
+    "-fPIC",
+    "-fno-lto",
+    "-fno-plt",
+    "-fvisibility=hidden",
+    "-fdiagnostics-color=never",
+    // As on a GPU.
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-ffp-contract=fast",
+    "-fsigned-char",
+    // Kernels read floats as `float4` and halves as integers, and GPU compilers let them.
+    "-fno-strict-aliasing",
+    // Stacks are moved about, and some systems turn these on by default.
+    "-fno-stack-protector",
+    "-fcf-protection=none",
+    "-U_FORTIFY_SOURCE",
+    // `runtime.h` has the handler, so that a division by zero does not end the process.
+    "-fsanitize=integer-divide-by-zero",
+    "-fno-sanitize-recover=integer-divide-by-zero",
+];
+
+const GCC: &[&str] = &[
+    "-fno-diagnostics-show-caret",
+    "-ftrack-macro-expansion=0",
+    "-fstack-clash-protection",
+    // Kernels are told apart by address, and no symbol may keep a library from being unloaded.
+    "-fno-ipa-icf",
+    "-fno-gnu-unique",
+    "-Wno-psabi",
+];
+
+const CLANG: &[&str] = &[
+    "-fno-caret-diagnostics",
+    "-Qunused-arguments",
+    "-Wno-pass-failed",
+    "-Wno-psabi",
+    "-Wno-c++11-narrowing",
+];
+
+/// Infinities stay, as kernels use them to mask values.
+const FAST_MATH: &[&str] = &["-fassociative-math", "-freciprocal-math", "-fno-signed-zeros"];
+
+/// The C start-up files would add code that runs on loading.
+pub(super) const LINK: &[&str] = &[
+    "-shared",
+    "-nostdlib",
+    "-Wl,-z,defs,-z,now,-z,noexecstack,--as-needed",
+    "-lm",
+    "-lc",
+    "-lgcc",
+];
+
+/// The options of both runs. The user's come last, and so prevail.
+pub(super) fn common(compiler: &Compiler, target: Target, options: &CompileOptions) -> Vec<String> {
+    let groups = [
+        ALWAYS,
+        if compiler.is_clang() { CLANG } else { GCC },
+        target.flags(),
+        if options.fast_math { FAST_MATH } else { &[] },
+        if options.line_info { &["-g1"] } else { &["-g0"] },
+    ];
+    let flags = groups.into_iter().flatten().copied().chain(options.flags_for(NAME));
+    flags.map(String::from).chain([format!("-D__SE_TARGET={}", target as u32)]).collect()
+}

@@ -1,0 +1,53 @@
+//! Turns CUDA C++ into a shared library: preprocess, rewrite, compile and link, then check.
+
+mod compiler;
+mod flags;
+mod folder;
+mod headers;
+mod log;
+mod rewrite;
+
+use std::path::Path;
+
+pub(crate) use compiler::Compiler;
+use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
+
+use self::folder::Folder;
+use self::log::Log;
+use crate::image::{Contents, Target};
+
+pub(crate) fn compile(
+    program: Option<&Path>,
+    source: &str,
+    target: &str,
+    options: &CompileOptions,
+) -> Result<Image> {
+    options.validate()?;
+    let target = Target::parse(target)?;
+    let compiler = Compiler::find(program)?;
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let folder = Folder::new(source, options)?;
+    let mut log = Log::new(source, options, &folder);
+    let command = || {
+        let mut command = compiler.command();
+        command.args(flags::common(&compiler, target, options));
+        command
+    };
+
+    let text = log.run(command().arg("-E").args(folder.inputs()))?;
+    let text =
+        rewrite::rewrite(&folder.hide_path(&text)).map_err(|problem| log.failure(&problem))?;
+    let (rewritten, library) = (folder.write("kernel.ii", &text)?, folder.path("kernel.so"));
+    log.run(command().arg(rewritten).arg("-o").arg(&library).args(flags::LINK))?;
+
+    let mut image = Image::new(folder.read(&library)?);
+    let mut contents = Contents::read(&image.bytes)
+        .map_err(|cause| log.failure(&format!("{}: error: {cause}", options.source_name())))?;
+    for (number, name) in options.instantiations.iter().enumerate() {
+        let not_kernel = || Error::new(ErrorKind::Compile, format!("`{name}` is not a kernel"));
+        let symbol = contents.instances.remove(&number).ok_or_else(not_kernel)?;
+        image.instantiations.push((name.clone(), symbol));
+    }
+    image.log = log.into_text();
+    Ok(image)
+}

@@ -1,0 +1,121 @@
+//! A loaded image.
+
+use std::cell::UnsafeCell;
+use std::collections::HashMap;
+use std::mem::transmute;
+use std::sync::Arc;
+
+use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Result};
+use libloading::Library;
+
+use super::contents::{MARK, Variable};
+use super::{Contents, Target, library};
+use crate::memory::address_of;
+use crate::run::{Attach, Entry};
+
+pub(crate) struct Module {
+    kernels: HashMap<String, Arc<Kernel>>,
+    globals: HashMap<String, Global>,
+    _library: Library,
+}
+
+/// Its functions can be called only while its module is loaded.
+pub(crate) struct Kernel {
+    symbol: String,
+    pub(crate) info: KernelInfo,
+    pub(crate) attach: Attach,
+    pub(crate) entry: Entry,
+    pub(crate) prints: bool,
+}
+
+struct Global {
+    address: DevicePtr,
+    len: usize,
+    /// Stands in for a `const` variable, which cannot be written where it lies.
+    _copy: Vec<UnsafeCell<Aligned>>,
+}
+
+#[repr(C, align(64))]
+struct Aligned([u8; 64]);
+
+impl Module {
+    /// # Safety
+    /// The image is a compiler's whole and unchanged output.
+    pub(crate) unsafe fn load(image: &[u8]) -> Result<Self> {
+        Target::check_platform()?;
+        let refusal = |cause: String| {
+            Error::new(ErrorKind::InvalidImage, format!("the host cannot load the image: {cause}"))
+        };
+        let contents = Contents::read(image).map_err(|cause| {
+            refusal(cause).with_remedy("compile the source for the target `host`")
+        })?;
+        if ![Target::Baseline, Target::best()].contains(&contents.target) {
+            return Err(refusal("it needs AVX2, which this processor lacks".into())
+                .with_remedy("compile the source for the target `host:baseline`"));
+        }
+        // SAFETY: `Contents::read` found that it runs no code.
+        let library = unsafe { library::load(image) }.map_err(refusal)?;
+        // SAFETY: only the symbol's address is taken.
+        let mark = unsafe { library.get::<*const u8>(MARK) };
+        let base =
+            mark.map_err(|error| refusal(error.to_string()))?.wrapping_sub(contents.mark as usize);
+        let at = |address: u64| base.wrapping_add(address as usize);
+        let kernels = contents.kernels.into_iter().map(|kernel| {
+            // SAFETY: the headers define both functions with this type.
+            let [attach, entry] = [contents.attach, kernel.entry]
+                .map(|address| unsafe { transmute::<*const u8, Entry>(at(address)) });
+            let (symbol, info, prints) = (kernel.symbol, kernel.info, contents.prints);
+            (symbol.clone(), Arc::new(Kernel { symbol, info, attach, entry, prints }))
+        });
+        let globals = contents.variables.into_iter().map(|variable| {
+            // SAFETY: the variable lies within a section of the loaded library.
+            let global = unsafe { Global::new(&variable, at(variable.address)) };
+            (variable.symbol, global)
+        });
+        Ok(Self { kernels: kernels.collect(), globals: globals.collect(), _library: library })
+    }
+
+    /// The kernels' symbols and the variables'.
+    pub(crate) fn symbols(&self) -> (Vec<String>, Vec<String>) {
+        (self.kernels.keys().cloned().collect(), self.globals.keys().cloned().collect())
+    }
+
+    pub(crate) fn kernel(&self, symbol: &str) -> Result<&Arc<Kernel>> {
+        self.kernels.get(symbol).ok_or_else(|| missing("kernel", symbol))
+    }
+
+    pub(crate) fn global(&self, symbol: &str) -> Result<(DevicePtr, usize)> {
+        let global = self.globals.get(symbol).ok_or_else(|| missing("variable", symbol))?;
+        Ok((global.address, global.len))
+    }
+}
+
+impl Kernel {
+    /// Its name in the source.
+    pub(crate) fn name(&self) -> String {
+        let options = cpp_demangle::DemangleOptions::new().no_return_type().no_params();
+        let symbol = self.symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(&self.symbol));
+        let name = symbol.and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok());
+        name.unwrap_or_else(|| self.symbol.clone())
+    }
+}
+
+impl Global {
+    /// # Safety
+    /// The variable's bytes can be read at `place`.
+    unsafe fn new(variable: &Variable, place: *const u8) -> Self {
+        let len = variable.len;
+        if variable.is_writable {
+            return Self { address: address_of(place), len, _copy: Vec::new() };
+        }
+        let mut copy =
+            Vec::<UnsafeCell<Aligned>>::with_capacity(len.div_ceil(size_of::<Aligned>()));
+        // SAFETY: the vector has the room, and the caller vouches for the source.
+        unsafe { place.copy_to_nonoverlapping(copy.as_mut_ptr().cast(), len) };
+        Self { address: address_of(copy.as_mut_ptr()), len, _copy: copy }
+    }
+}
+
+fn missing(what: &str, symbol: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("the module has no {what} `{symbol}`"))
+}

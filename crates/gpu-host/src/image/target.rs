@@ -1,0 +1,55 @@
+//! The instruction sets that kernels are compiled for.
+
+use gpu_core::{Error, ErrorKind, Result};
+
+use crate::run::IS_SUPPORTED;
+
+/// The numbers are those in an image's mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// Any processor of this architecture.
+    Baseline = 0,
+    /// x86-64 with AVX2, FMA and what came with them.
+    Avx2 = 1,
+}
+
+impl Target {
+    pub(crate) fn parse(name: &str) -> Result<Self> {
+        Self::check_platform()?;
+        match name {
+            "host" => Ok(Self::best()),
+            "host:baseline" => Ok(Self::Baseline),
+            _ => Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("`{name}` is not a target of the host: it has `host` and `host:baseline`"),
+            )),
+        }
+    }
+
+    pub(super) fn check_platform() -> Result<()> {
+        match IS_SUPPORTED {
+            true => Ok(()),
+            false => Err(Error::unsupported("running kernels on this system's CPU")
+                .with_remedy("the host backend runs them on Linux, on x86-64 and AArch64")),
+        }
+    }
+
+    pub(super) fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") && has!("lzcnt") {
+                return Self::Avx2;
+            }
+        }
+        Self::Baseline
+    }
+
+    pub(crate) fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Baseline if cfg!(target_arch = "x86_64") => &["-march=x86-64"],
+            Self::Baseline => &["-march=armv8-a"],
+            Self::Avx2 => &["-march=x86-64", "-mavx2", "-mfma", "-mf16c", "-mbmi2", "-mlzcnt"],
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Runs CUDA C++ kernels on the CPU, as a backend of [`gpu_core`].
+//!
+//! ```
+//! use gpu_core::{Backend, Grid};
+//!
+//! let device = gpu_host::HostBackend::new().open(0)?;
+//! let stream = device.stream()?;
+//! let square = device
+//!     .compile("__global__ void square(int* x) { x[threadIdx.x] *= x[threadIdx.x]; }")?
+//!     .kernel("square")?;
+//! let mut x = stream.upload(&[1, 2, 3])?;
+//! // SAFETY: each of the three threads touches its own element.
+//! unsafe { stream.launch(&square, Grid::new(1, 3), (&mut x,))? };
+//! assert_eq!(stream.download(&x)?, [1, 4, 9]);
+//! # Ok::<(), gpu_core::Error>(())
+//! ```
+//!
+//! # Design
+//! - **The system's C++ compiler makes a shared library** of the source, after a rewrite of the few
+//!   CUDA keywords that no header can express. Loading one needs no compiler and runs no code.
+//! - **Blocks are spread over all cores, and a block's threads are a plain loop.** A thread becomes
+//!   a fiber only when it reaches a barrier or a warp operation.
+//! - **Each stream is a thread with a bounded queue**, so missing order shows as it does on a GPU.
+//! - **A failed `assert` or a trap is a sticky error**, and the process lives on.
+//!
+//! Kernels run on Linux, on x86-64 and AArch64. Memory and streams work everywhere.
+
+mod backend;
+mod compile;
+mod device;
+mod image;
+mod info;
+mod memory;
+mod options;
+mod run;
+mod stream;
+mod workers;
+
+pub use backend::{HostBackend, new_device};
+pub use device::HostDevice;
+pub use options::HostOptions;
+
+/// The backend's name, which also selects the compiler flags meant for it.
+const NAME: &str = "host";
+
+/// No lock here is held while its data is half changed, so poison means nothing.
+fn unpoisoned<T>(result: std::sync::LockResult<T>) -> T {
+    result.unwrap_or_else(std::sync::PoisonError::into_inner)
+}

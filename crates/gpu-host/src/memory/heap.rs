@@ -1,0 +1,96 @@
+//! Hands out memory within a limit, and remembers each range.
+
+use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use gpu_core::backend::ALIGNMENT;
+use gpu_core::{DevicePtr, Error, ErrorKind, MemoryInfo, Result};
+
+use super::{address_of, pointer_to};
+use crate::unpoisoned;
+
+pub(crate) struct Heap {
+    limit: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    used: u64,
+    ranges: BTreeMap<DevicePtr, Entry>,
+}
+
+struct Entry {
+    len: u64,
+    /// `None` for memory that the caller owns.
+    block: Option<Block>,
+}
+
+struct Block {
+    start: DevicePtr,
+    layout: Layout,
+}
+
+impl Heap {
+    pub(crate) fn new(limit: u64) -> Self {
+        Self { limit, state: Mutex::default() }
+    }
+
+    pub(crate) fn alloc(&self, len: usize) -> Result<DevicePtr> {
+        let mut state = unpoisoned(self.state.lock());
+        let (wanted, free) = (len as u64, self.limit - state.used);
+        let refusal = |cause: &str| {
+            Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {len} bytes: {cause}"))
+        };
+        if wanted > free {
+            return Err(refusal(&format!("{free} of {} are free", self.limit)));
+        }
+        let block = Block::new(len).ok_or_else(|| refusal("the system has too little memory"))?;
+        let address = DevicePtr(block.start.0.next_multiple_of(ALIGNMENT as u64));
+        state.used += wanted;
+        state.ranges.insert(address, Entry { len: wanted, block: Some(block) });
+        Ok(address)
+    }
+
+    pub(crate) fn register(&self, address: DevicePtr, len: usize) {
+        let entry = Entry { len: len as u64, block: None };
+        unpoisoned(self.state.lock()).ranges.entry(address).or_insert(entry);
+    }
+
+    /// Forgets the range that starts at `address`, and frees it if it was allocated here.
+    pub(crate) fn release(&self, address: DevicePtr) {
+        let mut state = unpoisoned(self.state.lock());
+        if let Some(Entry { len, block: Some(_) }) = state.ranges.remove(&address) {
+            state.used -= len;
+        }
+    }
+
+    pub(crate) fn range_around(&self, address: DevicePtr) -> Option<Range<u64>> {
+        let state = unpoisoned(self.state.lock());
+        let (start, entry) = state.ranges.range(..=address).next_back()?;
+        Some(start.0..start.0 + entry.len).filter(|range| range.contains(&address.0))
+    }
+
+    pub(crate) fn info(&self) -> MemoryInfo {
+        MemoryInfo::new(self.limit - unpoisoned(self.state.lock()).used, self.limit)
+    }
+}
+
+impl Block {
+    /// Asks for room to align in, not for alignment: only then are the zeros untouched pages.
+    fn new(len: usize) -> Option<Self> {
+        let layout = Layout::array::<u8>(len.checked_add(ALIGNMENT)?).ok()?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc_zeroed(layout) };
+        (!start.is_null()).then(|| Self { start: address_of(start), layout })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it with this layout.
+        unsafe { dealloc(pointer_to(self.start), self.layout) };
+    }
+}

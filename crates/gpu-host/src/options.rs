@@ -1,0 +1,68 @@
+//! Settings for an independent device.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gpu_core::{Device, Result};
+
+use crate::HostDevice;
+
+/// Makes a host device with settings of its own.
+///
+/// ```
+/// let device = gpu_host::HostOptions::new().threads(1).memory_limit(64 << 20).open()?;
+/// assert_eq!((device.info().processors, device.info().total_memory), (1, 64 << 20));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct HostOptions {
+    pub(crate) threads: usize,
+    pub(crate) memory_limit: Option<u64>,
+    pub(crate) direct_host_copies: bool,
+    pub(crate) compiler: Option<PathBuf>,
+}
+
+impl HostOptions {
+    /// The defaults: every core, all memory, and the system's compiler.
+    pub fn new() -> Self {
+        Self { threads: 0, memory_limit: None, direct_host_copies: true, compiler: None }
+    }
+
+    /// Spreads each launch over this many threads. Zero, the default, gives each core one.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Gives the device this many bytes of memory, in place of the machine's. Pinned memory does
+    /// not count.
+    #[must_use]
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// With `false`, uploads and downloads go through pinned staging, as they do on a GPU.
+    #[must_use]
+    pub fn direct_host_copies(self, direct_host_copies: bool) -> Self {
+        Self { direct_host_copies, ..self }
+    }
+
+    /// Compiles with this `g++` or `clang++`, whatever `CXX` says.
+    #[must_use]
+    pub fn compiler(self, program: impl Into<PathBuf>) -> Self {
+        Self { compiler: Some(program.into()), ..self }
+    }
+
+    /// Makes a device that shares no memory, threads or faults with any other. Such devices are
+    /// numbered from 1.
+    pub fn open(&self) -> Result<Device> {
+        static NEXT: AtomicUsize = AtomicUsize::new(1);
+        Ok(Device::from_raw(HostDevice::new(NEXT.fetch_add(1, Ordering::Relaxed), self)?))
+    }
+}
+
+impl Default for HostOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,142 @@
+//! A queued launch, and how its blocks are dealt to system threads.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::{ptr, thread};
+
+use gpu_core::backend::RawLaunch;
+use gpu_core::{Error, ErrorKind, Result};
+use smallvec::SmallVec;
+
+use super::block::Machine;
+use super::grid_barrier::GridBarrier;
+use super::occupancy;
+use crate::image::Kernel;
+use crate::workers::{Workers, thread_builder};
+
+pub(crate) struct Launch {
+    pub(super) kernel: Arc<Kernel>,
+    pub(super) grid: [u32; 3],
+    pub(super) block: [u32; 3],
+    pub(super) args: SmallVec<[u8; 64]>,
+    is_cooperative: bool,
+}
+
+/// A launch under way.
+pub(super) struct Running {
+    pub(super) launch: Launch,
+    pub(super) grid_barrier: Option<GridBarrier>,
+    fault: Arc<OnceLock<Error>>,
+}
+
+impl Launch {
+    /// # Safety
+    /// Each argument has as many bytes as the kernel's parameter.
+    pub(crate) unsafe fn new(kernel: Arc<Kernel>, raw: &RawLaunch<'_>, cores: u32) -> Result<Self> {
+        if let Some(extension) = raw.options.extensions().next() {
+            return Err(Error::unsupported(format_args!("the launch option {extension:?}")));
+        }
+        let params = kernel.info.params.as_deref().unwrap_or_default();
+        let mut args = SmallVec::<[u8; 64]>::new();
+        args.reserve(params.iter().map(|param| param.size as usize).sum());
+        let mut end = args.as_mut_ptr();
+        for (param, &arg) in params.iter().zip(raw.args) {
+            // SAFETY: the room is reserved. A struct's padding is no `u8`, so the length stays zero.
+            unsafe {
+                ptr::copy_nonoverlapping(arg.cast(), end, param.size as usize);
+                end = end.add(param.size as usize);
+            }
+        }
+        let is_cooperative = raw.options.is_cooperative();
+        let launch = Self { kernel, grid: raw.grid, block: raw.block, args, is_cooperative };
+        if is_cooperative {
+            launch.check_fits_at_once(raw.shared_memory, cores)?;
+        }
+        Ok(launch)
+    }
+
+    fn check_fits_at_once(&self, shared_memory: u32, cores: u32) -> Result<()> {
+        let per_core = occupancy(&self.kernel.info, self.block.iter().product(), shared_memory);
+        let (blocks, most) = (self.blocks(), u64::from(per_core) * u64::from(cores));
+        if blocks <= most {
+            return Ok(());
+        }
+        let message =
+            format!("a cooperative launch of {blocks} blocks is too large: {most} can run at once");
+        Err(Error::new(ErrorKind::InvalidLaunch, message))
+    }
+
+    fn blocks(&self) -> u64 {
+        self.grid.iter().map(|&blocks| u64::from(blocks)).product()
+    }
+
+    /// Runs every block, or stops soon after `fault` is set, by this launch or another.
+    ///
+    /// # Safety
+    /// The module is loaded, and running the kernel is sound.
+    pub(crate) unsafe fn run(self, workers: &Workers, fault: &Arc<OnceLock<Error>>) {
+        let (blocks, prints) = (self.blocks(), self.kernel.prints);
+        let grid_barrier = self.is_cooperative.then(|| GridBarrier::new(blocks));
+        let running = Running { launch: self, grid_barrier, fault: Arc::clone(fault) };
+        match &running.grid_barrier {
+            // SAFETY: the caller's promise.
+            Some(barrier) => unsafe { running.run_at_once(barrier) },
+            // SAFETY: the caller's promise, which holds until `share` returns.
+            None => workers.share(blocks, 1, move |blocks| unsafe { running.run_blocks(blocks) }),
+        }
+        if prints {
+            flush_c_output();
+        }
+    }
+}
+
+impl Running {
+    /// # Safety
+    /// As for [`Launch::run`].
+    unsafe fn run_at_once(&self, barrier: &GridBarrier) {
+        let run = |block: u64| {
+            // SAFETY: the caller's promise.
+            unsafe { self.run_blocks(block..block + 1) };
+            barrier.leave();
+        };
+        thread::scope(|scope| {
+            for block in 1..self.launch.blocks() {
+                let builder = thread_builder("host-block");
+                if let Err(error) = builder.spawn_scoped(scope, move || run(block)) {
+                    self.fail(&format!("cannot start a thread for each block: {error}"));
+                    barrier.leave();
+                }
+            }
+            run(0);
+        });
+    }
+
+    /// # Safety
+    /// As for [`Launch::run`].
+    unsafe fn run_blocks(&self, blocks: Range<u64>) {
+        // SAFETY: the caller's promise.
+        unsafe { Machine::run(self, blocks) }
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.fault.get().is_some()
+    }
+
+    #[cold]
+    pub(super) fn fail(&self, cause: &str) {
+        let message = format!("kernel `{}` failed: {cause}", self.launch.kernel.name());
+        let _ = self.fault.set(Error::new(ErrorKind::DeviceFault, message));
+    }
+}
+
+/// A kernel's `printf` is the C library's, which holds text back unless it goes to a terminal.
+fn flush_c_output() {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" {
+            static stdout: *mut libc::FILE;
+        }
+        // SAFETY: the C library's own stream is always valid, and has a lock.
+        unsafe { libc::fflush(stdout) };
+    }
+}
