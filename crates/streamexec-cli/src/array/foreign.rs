@@ -16,16 +16,16 @@ pub fn explain(start: &[u8]) -> String {
     }
     let holds = |mark: &[u8]| start.windows(mark.len()).any(|window| window == mark);
     let (what, remedy) = match infer::get(start) {
+        Some(kind) if ["zip", "gz", "xz", "zst", "bz2"].contains(&kind.extension()) => (
+            format!("a compressed file of type {}", kind.mime_type()),
+            "unpack it; `unzip` turns an .npz file into .npy files",
+        ),
         _ if holds(b"NUMPY") || holds(b"PNG\r") || holds(b"PNG\n") => {
             ("damaged at its start".into(), "it may have been saved as text: copy it as binary")
         }
         Some(kind) if kind.matcher_type() == MatcherType::Image => (
             format!("a picture of type {}", kind.mime_type()),
             "convert it, as with Pillow's `Image.open(path).save('image.png')`",
-        ),
-        Some(kind) if ["zip", "gz", "xz", "zst", "bz2"].contains(&kind.extension()) => (
-            format!("a compressed file of type {}", kind.mime_type()),
-            "unpack it; `unzip` turns an .npz file into .npy files",
         ),
         _ if start.starts_with(b"version https://git-lfs") => {
             ("a Git LFS pointer".into(), "run `git lfs pull`")
@@ -46,7 +46,7 @@ mod tests {
     fn other_formats_are_named() {
         for (start, name) in [
             (&b""[..], "empty"),
-            (b"PK\x03\x04\x14", ".npz"),
+            (b"PK\x03\x04\x14\0a.npy\x93NUMPY", ".npz"),
             (b"\xff\xd8\xff\xe0\0\x10JFIF", "image/jpeg"),
             (b"RIFF\0\0\0\0WEBPVP8", "image/webp"),
             (b"1.5,2.5\r\n", "is text"),

@@ -6,6 +6,8 @@
 
 mod arrays;
 mod devices;
+#[cfg(target_os = "linux")]
+mod drivers;
 mod examples;
 mod failures;
 mod folder;
