@@ -10,17 +10,21 @@
 //! println!("{} is {}", device.info().name, device.info().target);
 //! # Ok::<(), gpu_core::Error>(())
 //! ```
+//!
+//! What only NVIDIA has: [`Cluster`] launches, [`TensorMap`] arguments, and [`CudaDevice`].
 
 mod backend;
 mod cluster;
 mod compiler;
 mod device;
 mod driver;
+mod tensor_map;
 mod version;
 
 pub use backend::CudaBackend;
 pub use cluster::Cluster;
 pub use device::CudaDevice;
+pub use tensor_map::{Element, L2Promotion, Swizzle, TensorLayout, TensorMap};
 
 /// The backend's name, in device names and for [`CompileOptions::flag`](gpu_core::CompileOptions::flag).
 const NAME: &str = "cuda";

@@ -4,6 +4,7 @@
 //! driver's calls. Validation, ordering, lifetimes and caching are written once, above them.
 
 mod handles;
+mod host_copies;
 mod open_devices;
 mod raw_device;
 mod std_headers;
@@ -12,6 +13,7 @@ pub use handles::{
     ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawKernel,
     RawLaunch, RawModule, RawPinned, RawStream, Rows,
 };
+pub use host_copies::HostCopies;
 pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
 pub use std_headers::{STD_HEADERS, headers_for};

@@ -7,6 +7,7 @@ use cuda_driver_sys::driver::{self as sys, CUDA_MEMCPY2D, CUmemorytype, CUresult
 use gpu_core::backend::{Place, RawPinned, RawStream};
 use gpu_core::{DevicePtr, MemoryKind, PointerInfo, Result, Rows};
 
+use super::callback;
 use crate::driver::Context;
 
 pub(super) fn alloc_pinned(context: &Context, len: usize) -> Result<RawPinned> {
@@ -58,27 +59,39 @@ pub(super) unsafe fn copy(
     from: Place,
     len: usize,
 ) -> Result<()> {
-    let (what, stream) = (format_args!("queue a copy of {len} bytes"), stream.as_ptr());
+    let (what, on) = (format_args!("queue a copy of {len} bytes"), stream.as_ptr());
     // SAFETY: the caller vouches for the stream and both ranges.
     unsafe {
         match (to, from) {
             (Place::Device(to), Place::Device(from)) => {
-                context.call(what, |cu| (cu.cuMemcpyDtoDAsync_v2)(to.0, from.0, len, stream))
+                context.call(what, |cu| (cu.cuMemcpyDtoDAsync_v2)(to.0, from.0, len, on))
             }
             (Place::Device(to), Place::Host(from)) => {
-                context.call(what, |cu| (cu.cuMemcpyHtoDAsync_v2)(to.0, from.cast(), len, stream))
+                context.call(what, |cu| (cu.cuMemcpyHtoDAsync_v2)(to.0, from.cast(), len, on))
             }
             (Place::Host(to), Place::Device(from)) => {
-                context.call(what, |cu| (cu.cuMemcpyDtoHAsync_v2)(to.cast(), from.0, len, stream))
+                context.call(what, |cu| (cu.cuMemcpyDtoHAsync_v2)(to.cast(), from.0, len, on))
             }
             (Place::Host(to), Place::Host(from)) => {
-                let feature = "a copy within host memory";
-                let copy = context.driver.optional(feature, sys::Driver::cuMemcpyAsync)?;
-                let [to, from] = [to, from].map(|end| end.expose_provenance() as u64);
-                context.call(what, |_| copy(to, from, len, stream))
+                let row = Rows { count: 1, width: len, to_pitch: len, from_pitch: len };
+                copy_on_host(context, stream, to, from, row)
             }
         }
     }
+}
+
+/// # Safety
+/// As for `RawDevice::copy_rows`.
+unsafe fn copy_on_host(
+    context: &Context,
+    stream: RawStream,
+    to: *mut u8,
+    from: *mut u8,
+    rows: Rows,
+) -> Result<()> {
+    // SAFETY: the rows stay valid until the stream passes the callback, or the context reports a
+    // fault, before which it stops these copies.
+    unsafe { callback::queue(context, stream, context.host_copies.callback(to, from, rows)) }
 }
 
 /// # Safety
@@ -90,6 +103,10 @@ pub(super) unsafe fn copy_rows(
     from: Place,
     rows: Rows,
 ) -> Result<bool> {
+    if let (Place::Host(to), Place::Host(from)) = (to, from) {
+        // SAFETY: the caller makes the same promises.
+        return unsafe { copy_on_host(context, stream, to, from, rows) }.map(|()| true);
+    }
     let Ok(copy) = context.driver.table.cuMemcpy2DAsync_v2() else { return Ok(false) };
     let end = |place| match place {
         Place::Device(address) => (CUmemorytype::CU_MEMORYTYPE_DEVICE, null_mut(), address.0),

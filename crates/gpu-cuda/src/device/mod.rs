@@ -19,7 +19,7 @@ pub(crate) use info::describe;
 use crate::compiler::{Compiler, Target};
 use crate::driver::{Context, Driver};
 
-/// What only an NVIDIA GPU has. Reach it by downcasting a [`Device`](gpu_core::Device).
+/// What only an NVIDIA GPU has. Reach it with [`with_backend`](gpu_core::Device::with_backend).
 pub struct CudaDevice {
     pub(crate) context: Context,
     info: DeviceInfo,

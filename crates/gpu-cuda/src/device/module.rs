@@ -9,7 +9,7 @@ use cuda_driver_sys::driver::{
     self as sys, CUfunction, CUfunction_attribute as A, CUjit_option, CUmodule, CUresult,
 };
 use gpu_core::backend::{LoadedModule, RawKernel, RawModule};
-use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Param, ParamKind, Result};
+use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Param, ParamKind, Result, bytemuck};
 use gpu_image::{Code, Format};
 
 use super::CudaDevice;
@@ -31,9 +31,10 @@ impl CudaDevice {
     /// # Safety
     /// As for `RawDevice::load_module`.
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
-        let codes = inspect(image).map_err(|error| self.context.blame(error))?;
+        let image = image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(image);
+        let (format, codes) = inspect(image).map_err(|error| self.context.blame(error))?;
         // SAFETY: the caller vouches for the image.
-        let handle = RawModule::from_ptr(unsafe { self.hand_to_driver(image, &codes) }?);
+        let handle = RawModule::from_ptr(unsafe { self.hand_to_driver(image, format, &codes) }?);
         self.signatures.lock().insert(handle, parameters(&codes));
 
         let mut module = LoadedModule::new(handle);
@@ -42,11 +43,20 @@ impl CudaDevice {
         Ok(module)
     }
 
-    unsafe fn hand_to_driver(&self, image: &[u8], codes: &[Code]) -> Result<CUmodule> {
+    unsafe fn hand_to_driver(
+        &self,
+        image: &[u8],
+        format: Format,
+        codes: &[Code],
+    ) -> Result<CUmodule> {
         // The driver reads binaries as aligned words, and PTX up to a NUL.
         let mut words = vec![0u64; image.len() / 8 + 1];
-        // SAFETY: the new vector is longer than the image.
-        unsafe { words.as_mut_ptr().cast::<u8>().copy_from(image.as_ptr(), image.len()) };
+        let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[..image.len()];
+        bytes.copy_from_slice(image);
+        if format == Format::Ptx {
+            // The driver refuses all but ASCII, even in a comment.
+            bytes.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b' ');
+        }
         let (data, mut module) = (words.as_ptr().cast::<c_void>(), null_mut());
 
         let mut log = Vec::new();
@@ -164,13 +174,13 @@ impl CudaDevice {
 }
 
 /// Refuses what is not whole NVIDIA code: the driver takes no length, and would read past the end.
-fn inspect(image: &[u8]) -> Result<Vec<Code>> {
+fn inspect(image: &[u8]) -> Result<(Format, Vec<Code>)> {
     let is_ours = |format| matches!(format, Format::Ptx | Format::Cubin | Format::Fatbin);
     let reason = match gpu_image::inspect(image) {
-        Ok(contents) if is_ours(contents.format) => return Ok(contents.images),
+        Ok(contents) if is_ours(contents.format) => return Ok((contents.format, contents.images)),
         // The caller vouches for it, and the driver may know a form that is newer than the reader.
         Err(gpu_image::Error::Unsupported { format, .. }) if is_ours(format) => {
-            return Ok(Vec::new());
+            return Ok((format, Vec::new()));
         }
         Ok(contents) => format!("its format is {}, not PTX, cubin or fatbin", contents.format),
         Err(error) => error.to_string(),
@@ -232,7 +242,7 @@ mod tests {
     fn ptx(params: &str) -> Vec<Code> {
         let text =
             format!(".version 8.0 .target sm_90 .address_size 64 .entry k({params}) {{ ret; }}");
-        inspect(text.as_bytes()).unwrap()
+        inspect(text.as_bytes()).unwrap().1
     }
 
     #[test]

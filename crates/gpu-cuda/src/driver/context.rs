@@ -5,7 +5,8 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult};
-use gpu_core::{Error, Result};
+use gpu_core::backend::HostCopies;
+use gpu_core::{Error, ErrorKind, Result};
 
 use super::{Driver, failure};
 use crate::NAME;
@@ -19,6 +20,7 @@ pub(crate) struct Context {
     pub handle: CUcontext,
     pub device: CUdevice,
     pub ordinal: usize,
+    pub host_copies: HostCopies,
 }
 
 // SAFETY: the handle is never read here, and the driver accepts it on any thread.
@@ -32,7 +34,13 @@ impl Context {
         // SAFETY: the device is the driver's own, and it writes one handle.
         let code = unsafe { (driver.table.cuDevicePrimaryCtxRetain)(&mut handle, device) };
         driver.check(format_args!("open {NAME}:{ordinal}"), code)?;
-        Ok(Self { driver: driver.clone(), handle, device, ordinal })
+        Ok(Self {
+            driver: driver.clone(),
+            handle,
+            device,
+            ordinal,
+            host_copies: HostCopies::default(),
+        })
     }
 
     /// Makes a driver call in this context, as an attempt to do `what`.
@@ -104,7 +112,11 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub fn failure(&self, what: &dyn Display, code: CUresult) -> Error {
-        self.blame(failure(what, code))
+        let error = failure(what, code);
+        if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
+            self.host_copies.stop();
+        }
+        self.blame(error)
     }
 
     /// Names this device in an error.

@@ -124,7 +124,7 @@ fn refusal(code: R) -> Option<Row> {
         R::CUDA_ERROR_NO_DEVICE => (
             Kind::NoDevice,
             "the driver sees no GPU",
-            "if there is one, check nvidia-smi and CUDA_VISIBLE_DEVICES",
+            "if there is one, check nvidia-smi, CUDA_VISIBLE_DEVICES and access to /dev/nvidia*",
         ),
         R::CUDA_ERROR_OUT_OF_MEMORY => (
             Kind::OutOfMemory,

@@ -1,8 +1,20 @@
 //! Tells a machine with no NVIDIA GPU from one whose driver is missing.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use gpu_dylib::Environment;
+
+/// Whether this value of `CUDA_VISIBLE_DEVICES` is one of the usual ways to ask for no GPU.
+pub(super) fn is_hidden(visible: Option<&OsStr>) -> bool {
+    let names_none = |list: &str| {
+        let first = list.trim_start();
+        !(first.starts_with(|c: char| c.is_ascii_digit())
+            || first.starts_with("GPU-")
+            || first.starts_with("MIG-"))
+    };
+    visible.is_some_and(|list| names_none(&list.to_string_lossy()))
+}
 
 /// Whether anything but the driver's library shows an NVIDIA GPU.
 pub(super) fn is_present(environment: &Environment) -> bool {
@@ -20,6 +32,13 @@ pub(super) fn is_present(environment: &Environment) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn gpus_are_hidden_by_a_list_that_names_none() {
+        let hides = |list| is_hidden(Some(OsStr::new(list)));
+        assert!(["", "-1", "none"].into_iter().all(hides));
+        assert!(!["0", "7,-1", "GPU-1a2b", "MIG-1a2b"].into_iter().any(hides) && !is_hidden(None));
+    }
 
     #[test]
     fn only_nvidias_display_controllers_count() {

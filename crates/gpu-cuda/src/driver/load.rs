@@ -36,7 +36,9 @@ impl Driver {
             })
         });
         found.map_err(|tried| {
-            no_driver(&tried, worst, search.is_explicit(), hardware::is_present(&environment))
+            let hidden = hardware::is_hidden(std::env::var_os("CUDA_VISIBLE_DEVICES").as_deref());
+            let has_gpu = !hidden && hardware::is_present(&environment);
+            no_driver(&tried, worst, search.is_explicit(), has_gpu)
         })
     }
 }
@@ -81,9 +83,8 @@ fn start(file: &Path, may_unload: bool) -> Result<Driver, (Refusal, String)> {
 
 fn no_driver(tried: &NotFound, worst: Refusal, explicit: bool, has_gpu: bool) -> Error {
     let kind = match worst {
-        Refusal::SeesNoDevice => ErrorKind::NoDevice,
-        Refusal::Stub if !has_gpu => ErrorKind::NoDevice,
-        Refusal::Absent if !has_gpu && !explicit => ErrorKind::NoDevice,
+        Refusal::SeesNoDevice if !has_gpu => ErrorKind::NoDevice,
+        Refusal::Absent | Refusal::Stub if !has_gpu && !explicit => ErrorKind::NoDevice,
         _ => ErrorKind::Unavailable,
     };
     let headline = match kind {
@@ -120,7 +121,9 @@ mod tests {
             (Refusal::Absent, true, false, Unavailable),
             (Refusal::Stub, false, false, NoDevice),
             (Refusal::Stub, false, true, Unavailable),
-            (Refusal::SeesNoDevice, false, true, NoDevice),
+            (Refusal::Stub, true, false, Unavailable),
+            (Refusal::SeesNoDevice, false, false, NoDevice),
+            (Refusal::SeesNoDevice, false, true, Unavailable),
             (Refusal::TooOld, false, false, Unavailable),
             (Refusal::Failed(803), false, false, Unavailable),
         ] {
