@@ -121,7 +121,8 @@ impl Installation {
     }
 }
 
-const NO_SUCH_FILE: &str = "cannot open source file";
+/// It follows "cannot" or "could not".
+const NO_SUCH_FILE: &str = "open source file";
 
 /// Ranks the logs of one source. A missing header ends the compile, and so hides other errors.
 fn badness(error: &Error) -> (bool, usize) {
