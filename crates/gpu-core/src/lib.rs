@@ -54,6 +54,7 @@ pub use launch::{
 };
 pub use memory::{Allocator, Buffer, MemoryStats, Pinned, Slice, SliceMut, View};
 pub use module::{
-    CachePreference, CompileOptions, Image, Kernel, KernelInfo, Module, Param, ParamKind,
+    CachePreference, CompileOptions, Image, Kernel, KernelInfo, Module, ModuleCache, ModuleSpec,
+    Param, ParamKind,
 };
 pub use stream::{Event, Stream, Timer, Timing};

@@ -29,9 +29,11 @@ mod contents;
 mod cursor;
 mod elf;
 mod error;
+mod fit;
 mod nvidia;
 mod recognise;
 
 pub use contents::{Code, Contents, Format, Global, Kernel, Param, ParamKind};
 pub use error::Error;
+pub use fit::Fit;
 pub use recognise::inspect;

@@ -166,6 +166,7 @@ pub struct RawLaunch<'a> {
     /// Bytes of dynamic shared memory.
     pub shared_memory: u32,
     /// A pointer to the bytes of each argument. They may be unaligned, and last only for the call.
+    /// For a kernel whose parameters are not known, the slice can be shorter than the array at it.
     pub args: &'a [*const c_void],
     /// Further settings.
     pub options: &'a LaunchOptions,

@@ -189,7 +189,8 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// Compiles CUDA C++ for this device, or for [`CompileOptions::target`] where that is set.
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image>;
 
-    /// Loads compiled code, and keeps no pointer into `image`.
+    /// Loads compiled code, and keeps no pointer into `image`. Code for another kind of device is
+    /// an [`InvalidImage`](crate::ErrorKind::InvalidImage) error.
     ///
     /// # Safety
     /// The image is a compiler's whole and unchanged output, and what it runs on loading is sound.

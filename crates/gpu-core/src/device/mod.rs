@@ -14,7 +14,7 @@ pub use info::{Attribute, BankWidth, DeviceInfo, MemoryInfo, MemoryKind, Pointer
 use crate::backend::RawDevice;
 use crate::driver::Driver;
 use crate::memory::{Cache, Space};
-use crate::order::{Points, Timeline};
+use crate::module::Registry;
 use crate::sync::Mutex;
 use crate::transfer::Staging;
 use crate::{Allocator, Error, Result, Stream};
@@ -35,8 +35,7 @@ pub(crate) struct Shared {
     /// Spares an allocation the lock below.
     has_allocator: AtomicBool,
     allocator: Mutex<Option<Arc<dyn Allocator>>>,
-    /// Every stream that is alive or has work left.
-    timelines: Mutex<Vec<Weak<Timeline>>>,
+    registry: Registry,
     /// The devices whose memory this one's kernels can reach.
     peers: Mutex<Vec<Weak<Shared>>>,
 }
@@ -53,7 +52,7 @@ impl Device {
             staging: Staging::new(&driver),
             has_allocator: AtomicBool::new(false),
             allocator: Mutex::default(),
-            timelines: Mutex::default(),
+            registry: Registry::default(),
             peers: Mutex::default(),
             driver,
         };
@@ -80,7 +79,7 @@ impl Device {
     /// Waits for the work of every stream, and releases what was dropped before.
     pub fn synchronize(&self) -> Result<()> {
         self.driver().check()?;
-        let queued = self.queued_work();
+        let queued = self.driver().queued_work();
         // SAFETY: `call` checks all that the method asks.
         self.driver().call(|raw| unsafe { raw.synchronize() })?;
         queued.iter().for_each(|point| point.note_passed());
@@ -111,19 +110,9 @@ impl Device {
         &self.shared.staging
     }
 
-    pub(crate) fn note_timeline(&self, timeline: &Arc<Timeline>) {
-        let mut timelines = self.shared.timelines.lock();
-        timelines.retain(|known| known.strong_count() > 0);
-        timelines.push(Arc::downgrade(timeline));
-    }
-
-    /// The end of what each stream has queued so far.
-    pub(crate) fn queued_work(&self) -> Points {
-        let mut points = Points::default();
-        for timeline in self.shared.timelines.lock().iter().filter_map(Weak::upgrade) {
-            points.add(timeline.end());
-        }
-        points
+    #[inline]
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.shared.registry
     }
 }
 

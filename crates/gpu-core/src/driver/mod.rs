@@ -6,7 +6,7 @@ mod janitor;
 pub(crate) mod process;
 
 use std::mem::{self, ManuallyDrop};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use events::EventPool;
 pub(crate) use events::Recorded;
@@ -15,7 +15,8 @@ use janitor::Janitor;
 use process::Birth;
 
 use crate::backend::RawDevice;
-use crate::order::Points;
+use crate::order::{Points, Timeline};
+use crate::sync::Mutex;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 pub(crate) struct Driver {
@@ -25,6 +26,8 @@ pub(crate) struct Driver {
     birth: Birth,
     fault: OnceLock<Error>,
     events: EventPool,
+    /// Every stream that is alive or has work left.
+    timelines: Mutex<Vec<Weak<Timeline>>>,
 }
 
 impl Driver {
@@ -38,6 +41,7 @@ impl Driver {
             birth: Birth::now(),
             fault: OnceLock::new(),
             events: EventPool::default(),
+            timelines: Mutex::default(),
         })
     }
 
@@ -100,6 +104,21 @@ impl Driver {
     /// Whether the two can share events and pinned memory.
     pub(crate) fn is_related(&self, other: &Self) -> bool {
         std::ptr::eq(self, other) || (!other.is_forked() && self.raw().is_related(other.raw()))
+    }
+
+    pub(crate) fn note_timeline(&self, timeline: &Arc<Timeline>) {
+        let mut timelines = self.timelines.lock();
+        timelines.retain(|known| known.strong_count() > 0);
+        timelines.push(Arc::downgrade(timeline));
+    }
+
+    /// The end of what each stream has queued so far.
+    pub(crate) fn queued_work(&self) -> Points {
+        let mut points = Points::default();
+        for timeline in self.timelines.lock().iter().filter_map(Weak::upgrade) {
+            points.add(timeline.end());
+        }
+        points
     }
 
     /// Has the janitor run `release` once `after` has ended. In a forked child it is leaked.

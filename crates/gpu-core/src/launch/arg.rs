@@ -26,7 +26,8 @@ pub unsafe trait Arg<'a> {
     fn push_to(self, list: &mut ArgList<'a>);
 }
 
-/// A struct or array passed by value. Its layout must be the kernel's, so use `#[repr(C)]`.
+/// A struct or array passed by value. Its layout must be the kernel's, so use `#[repr(C)]`, and
+/// `align(16)` where the kernel's type has that, as `float4` does.
 #[derive(Clone, Copy, Debug)]
 pub struct ByValue<T>(pub T);
 
@@ -76,7 +77,7 @@ unsafe impl<'a, T: Pod> Arg<'a> for Writes<'a, T> {
 unsafe impl<'a, T: NoUninit> Arg<'a> for ByValue<T> {
     #[inline]
     fn push_to(self, list: &mut ArgList<'a>) {
-        list.push_bytes(bytes_of(&self.0), ParamKind::Bytes);
+        list.push_param(bytes_of(&self.0), ParamKind::Bytes, align_of::<T>().try_into().ok());
     }
 }
 

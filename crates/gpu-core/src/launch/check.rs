@@ -20,7 +20,9 @@ pub(super) fn arguments(kernel: &Kernel, given: &[Param]) -> Result<()> {
 #[inline]
 fn accepts(param: Param, arg: Param) -> bool {
     let is_unknown = param.kind == ParamKind::Bytes || arg.kind == ParamKind::Bytes;
-    param.size == arg.size && (param.kind == arg.kind || is_unknown)
+    param.size == arg.size
+        && (param.kind == arg.kind || is_unknown)
+        && (arg.align.is_none() || arg.align >= param.align)
 }
 
 #[cold]

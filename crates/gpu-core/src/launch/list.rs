@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Arg;
 use crate::memory::Allocation;
-use crate::order::Access;
+use crate::order::{Access, Touch};
 use crate::{Param, ParamKind, Slice, SliceMut};
 
 /// Lists up to this long need no heap.
@@ -51,7 +52,18 @@ impl<'a> ArgList<'a> {
     /// Appends one parameter with these bytes. This is what an [`Arg`] is made from.
     #[inline]
     pub fn push_bytes(&mut self, bytes: &[u8], kind: ParamKind) -> &mut Self {
-        self.params.push(Param::new(u32::try_from(bytes.len()).unwrap_or(u32::MAX), kind));
+        self.push_param(bytes, kind, None)
+    }
+
+    #[inline]
+    pub(super) fn push_param(
+        &mut self,
+        bytes: &[u8],
+        kind: ParamKind,
+        align: Option<u16>,
+    ) -> &mut Self {
+        let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
+        self.params.push(Param { size, kind, align: align.and_then(NonZeroU16::new) });
         for chunk in bytes.chunks(8) {
             let mut word = [0; 8];
             word[..chunk.len()].copy_from_slice(chunk);
@@ -77,6 +89,11 @@ impl<'a> ArgList<'a> {
     /// The size and kind of each parameter so far.
     pub fn params(&self) -> &[Param] {
         &self.params
+    }
+
+    #[inline]
+    pub(crate) fn touches(&self) -> impl Iterator<Item = Touch<'a>> + Clone {
+        self.memory.iter().map(|&(memory, access)| Touch { usage: memory.usage(), access })
     }
 
     /// Lends a pointer to each parameter's value.

@@ -11,9 +11,8 @@ pub use grid::{Extent, Grid};
 pub use list::{ArgList, Args};
 pub use options::{LaunchExtension, LaunchOptions};
 
-use crate::backend::RawLaunch;
+use crate::backend::{RawDevice, RawLaunch};
 use crate::memory::{Address, Allocation};
-use crate::order::Touch;
 use crate::{Error, Kernel, Result, Stream};
 
 static PLAIN: LaunchOptions = LaunchOptions::new();
@@ -73,32 +72,45 @@ impl Stream {
         options: &LaunchOptions,
         args: &ArgList<'_>,
     ) -> Result<()> {
+        check::arguments(kernel, &args.params)?;
+        let launch = self.plan_launch(kernel, grid, options)?;
+        self.admit_arguments(args)?;
+        let Some(launch) = launch else { return Ok(()) };
+        args.with_pointers(|pointers| {
+            let launch = RawLaunch { args: pointers, ..launch };
+            // SAFETY: the caller vouches for the kernel. Its memory is tracked, and a module is
+            // unloaded only after all work that was queued while it had a handle.
+            let queue = |raw: &dyn RawDevice, on| unsafe { raw.launch(on, &launch) };
+            self.timeline().submit(args.touches(), queue).map(drop)
+        })
+    }
+
+    /// Checks all but the arguments, which it leaves empty. It gives `None` for an empty grid.
+    #[inline]
+    pub(crate) fn plan_launch<'a>(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid,
+        options: &'a LaunchOptions,
+    ) -> Result<Option<RawLaunch<'a>>> {
         let device = self.device();
         if kernel.device() != device {
             return Err(self.wrong_device(&format!("kernel `{}`", kernel.name()), kernel.device()));
         }
-        for (allocation, _) in &args.memory {
-            if allocation.device != *device {
-                self.admit_foreign(allocation)?;
-            }
-        }
-        check::arguments(kernel, &args.params)?;
         if grid.blocks.contains(&0) {
-            return device.driver().check();
+            return device.driver().check().map(|()| None);
         }
         let (grid, block, shared_memory) = check::grid(kernel, grid)?;
         if options.is_cooperative() && !device.info().cooperative_launch {
             return Err(Error::unsupported("cooperative launch").on_device(device.info()));
         }
-        let touches =
-            args.memory.iter().map(|&(memory, access)| Touch { usage: &memory.usage, access });
-        args.with_pointers(|args| {
-            let launch =
-                RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args, options };
-            // SAFETY: the caller vouches for the kernel. Its memory is tracked, and a module is
-            // unloaded only after all work that was queued while it had a handle.
-            self.timeline().submit(touches, |raw, on| unsafe { raw.launch(on, &launch) }).map(drop)
-        })
+        Ok(Some(RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args: &[], options }))
+    }
+
+    #[inline]
+    pub(crate) fn admit_arguments(&self, args: &ArgList<'_>) -> Result<()> {
+        let mut foreign = args.memory.iter().filter(|(memory, _)| memory.device != *self.device());
+        foreign.try_for_each(|(memory, _)| self.admit_foreign(memory))
     }
 
     /// A kernel reaches a related device's pinned memory, and a peer's once access is enabled.

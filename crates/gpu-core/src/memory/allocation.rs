@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::{Address, Allocator, Block, Lease, Space};
 use crate::backend::ALIGNMENT;
 use crate::driver::Frees;
-use crate::module::Code;
+use crate::module::Variable;
 use crate::order::{Points, Timeline, Usage};
 use crate::{Device, DevicePtr, Error, ErrorKind, Result};
 
 pub(crate) struct Allocation {
     pub(crate) device: Device,
     pub(crate) address: Address,
-    pub(crate) usage: Usage,
+    usage: Usage,
     pub(super) origin: Origin,
 }
 
@@ -27,7 +27,7 @@ pub(crate) enum Origin {
         len: usize,
     },
     /// A variable in a module.
-    Global(Arc<Code>),
+    Global(Arc<Variable>),
     /// A user's vector, pinned in place.
     Registered(Box<dyn Any + Send + Sync>),
 }
@@ -96,6 +96,14 @@ impl Allocation {
         Self::new(device, Address::Device(DevicePtr::NULL), Origin::Nowhere)
     }
 
+    #[inline]
+    pub(crate) fn usage(&self) -> &Usage {
+        match &self.origin {
+            Origin::Global(variable) => &variable.usage,
+            _ => &self.usage,
+        }
+    }
+
     pub(crate) fn is_global(&self) -> bool {
         matches!(self.origin, Origin::Global(_))
     }
@@ -136,7 +144,6 @@ impl Allocation {
                     unsafe { raw.unregister_host(host) }?;
                     drop(mem::ManuallyDrop::into_inner(vector));
                 }
-                (Origin::Global(code), _) => drop(code),
                 _ => {}
             }
             Ok(())
@@ -152,7 +159,7 @@ impl Drop for Allocation {
         }
         let pending = self.usage.take_pending();
         match self.origin {
-            Origin::Nowhere => {}
+            Origin::Nowhere | Origin::Global(_) => {}
             Origin::Cache(lease) => {
                 let is_pinned = matches!(self.address, Address::Pinned(_));
                 let cache =

@@ -23,7 +23,7 @@ impl<'a> Span<'a> {
 
     #[inline]
     pub(crate) fn touch(&self, access: Access) -> Touch<'a> {
-        Touch { usage: &self.allocation.usage, access }
+        Touch { usage: self.allocation.usage(), access }
     }
 
     /// The caller has checked that the part lies within.
@@ -34,7 +34,7 @@ impl<'a> Span<'a> {
     }
 
     pub(crate) fn overlaps(&self, other: &Span<'_>) -> bool {
-        Arc::ptr_eq(self.allocation, other.allocation)
+        std::ptr::eq(self.allocation.usage(), other.allocation.usage())
             && self.offset < other.offset + other.len
             && other.offset < self.offset + self.len
     }

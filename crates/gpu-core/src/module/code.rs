@@ -1,24 +1,53 @@
 //! Loaded code, which is unloaded once nothing has it and nothing runs it.
 
-use crate::Device;
-use crate::backend::RawModule;
-use crate::driver::Frees;
+use std::mem;
+use std::sync::Arc;
 
-pub(crate) struct Code {
-    pub(super) device: Device,
+use crate::DevicePtr;
+use crate::backend::RawModule;
+use crate::driver::{Driver, Frees};
+use crate::order::{Points, Usage};
+use crate::sync::Mutex;
+
+pub(super) struct Code {
+    driver: Arc<Driver>,
     pub(super) raw: RawModule,
+    /// Work on variables that are gone, which can be another device's.
+    on_variables: Mutex<Points>,
+}
+
+/// A module's variable. All views of it share this, so that they are ordered with each other.
+pub(crate) struct Variable {
+    pub(super) code: Arc<Code>,
+    pub(super) address: DevicePtr,
+    pub(super) len: usize,
+    pub(crate) usage: Usage,
+}
+
+impl Code {
+    pub(super) fn new(driver: &Arc<Driver>, raw: RawModule) -> Arc<Self> {
+        Arc::new(Self { driver: Arc::clone(driver), raw, on_variables: Mutex::default() })
+    }
 }
 
 impl Drop for Code {
     fn drop(&mut self) {
-        if self.device.driver().is_forked() {
+        if self.driver.is_forked() {
             return;
         }
         // Waiting for all that the device has queued spares each launch from noting its module.
-        let (pending, module) = (self.device.queued_work(), self.raw);
+        let (mut pending, module) = (self.driver.queued_work(), self.raw);
+        pending.merge(mem::take(self.on_variables.get_mut()));
         // SAFETY: every launch borrowed a handle, so all are among the work that has ended.
-        self.device
-            .driver()
+        self.driver
             .release_after(pending, Frees::Other, move |raw| unsafe { raw.unload_module(module) });
+    }
+}
+
+impl Drop for Variable {
+    fn drop(&mut self) {
+        if !self.code.driver.is_forked() {
+            self.code.on_variables.lock().merge(self.usage.take_pending());
+        }
     }
 }

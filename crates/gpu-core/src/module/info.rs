@@ -1,6 +1,7 @@
 //! What is known about a loaded kernel.
 
 use std::fmt;
+use std::num::NonZeroU16;
 
 /// A kernel's signature and limits. A backend starts from [`KernelInfo::new`] and sets the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,12 +40,21 @@ pub struct Param {
     pub size: u32,
     /// What it holds.
     pub kind: ParamKind,
+    /// An alignment that a struct is known to need, or as an argument to have.
+    pub align: Option<NonZeroU16>,
 }
 
 impl Param {
     /// Pairs a size with a kind.
     pub const fn new(size: u32, kind: ParamKind) -> Self {
-        Self { size, kind }
+        Self { size, kind, align: None }
+    }
+
+    /// Adds the alignment of a struct. For other kinds it says nothing new, and is left out.
+    #[must_use]
+    pub fn aligned(self, bytes: u32) -> Self {
+        let align = u16::try_from(bytes).ok().filter(|_| self.kind == ParamKind::Bytes);
+        Self { align: align.and_then(NonZeroU16::new), ..self }
     }
 }
 
@@ -70,7 +80,10 @@ impl fmt::Display for Param {
             ParamKind::Integer => write!(f, "{bits}-bit integer"),
             ParamKind::Float => write!(f, "{bits}-bit float"),
             ParamKind::Bytes if self.size == 1 => f.write_str("1 byte"),
-            ParamKind::Bytes => write!(f, "{} bytes", self.size),
+            ParamKind::Bytes => {
+                write!(f, "{} bytes", self.size)?;
+                self.align.map_or(Ok(()), |align| write!(f, " aligned to {align}"))
+            }
         }
     }
 }

@@ -3,43 +3,65 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Code;
+use super::code::Code;
+use super::lent::OnDevice;
 use crate::backend::RawKernel;
 use crate::{CachePreference, Device, KernelInfo, Result};
 
 /// A kernel in a loaded module, which it keeps loaded.
 #[derive(Clone)]
-pub struct Kernel(Arc<Inner>);
+pub struct Kernel {
+    device: Device,
+    inner: Arc<Inner>,
+}
 
 struct Inner {
-    device: Device,
     raw: RawKernel,
     info: KernelInfo,
     name: String,
     _code: Arc<Code>,
 }
 
+impl OnDevice for Kernel {
+    fn into_device(self) -> Device {
+        self.device
+    }
+
+    fn device_field(&self) -> &Device {
+        &self.device
+    }
+}
+
 impl Kernel {
-    pub(super) fn new(code: &Arc<Code>, name: &str, raw: RawKernel, info: KernelInfo) -> Self {
-        let (device, name) = (code.device.clone(), name.to_owned());
-        Self(Arc::new(Inner { device, raw, info, name, _code: Arc::clone(code) }))
+    pub(super) fn new(
+        device: &Device,
+        code: &Arc<Code>,
+        name: &str,
+        (raw, info): (RawKernel, KernelInfo),
+    ) -> Self {
+        let inner = Inner { raw, info, name: name.to_owned(), _code: Arc::clone(code) };
+        Self { device: device.clone(), inner: Arc::new(inner) }
+    }
+
+    pub(super) fn has_clones(&self) -> bool {
+        Arc::strong_count(&self.inner) > 1
     }
 
     /// The name that it was looked up by.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.inner.name
     }
 
     /// Its signature and limits.
     #[inline]
     pub fn info(&self) -> &KernelInfo {
-        &self.0.info
+        &self.inner.info
     }
 
     /// The device that it runs on.
     #[inline]
     pub fn device(&self) -> &Device {
-        &self.0.device
+        &self.device
     }
 
     /// Hints how later launches should divide on-chip memory.
@@ -77,7 +99,7 @@ impl Kernel {
 
     #[inline]
     pub(crate) fn raw(&self) -> RawKernel {
-        self.0.raw
+        self.inner.raw
     }
 }
 

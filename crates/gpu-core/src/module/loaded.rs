@@ -1,16 +1,17 @@
 //! A module on a device.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::Code;
+use super::code::{Code, Variable};
+use super::grow_map::GrowMap;
+use super::lent::{Lent, OnDevice};
 use super::names::Names;
 use crate::memory::{Address, Allocation, Origin};
-use crate::sync::Mutex;
-use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Result, View};
+use crate::order::Usage;
+use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
 
 /// How many names an error lists.
 const LISTED: usize = 20;
@@ -18,18 +19,32 @@ const LISTED: usize = 20;
 /// Compiled code on a device. It is unloaded once it, its kernels and its variables are all
 /// dropped, and the work queued until then has finished.
 #[derive(Clone)]
-pub struct Module(Arc<Inner>);
+pub struct Module {
+    pub(super) device: Device,
+    pub(super) loaded: Arc<Loaded>,
+}
 
-struct Inner {
+/// It has no handle of the device, so that the device's cache can own it.
+pub(super) struct Loaded {
     code: Arc<Code>,
     log: String,
     instantiations: Vec<(String, String)>,
     kernel_names: Names,
     global_names: Names,
     /// By the name that was asked for.
-    kernels: Mutex<HashMap<String, Kernel>>,
-    /// By symbol, so that all views of a variable are ordered with each other.
-    globals: Mutex<HashMap<String, View<u8>>>,
+    kernels: GrowMap<String, Lent<Kernel>>,
+    /// By symbol.
+    globals: GrowMap<String, Arc<Variable>>,
+}
+
+impl OnDevice for Module {
+    fn into_device(self) -> Device {
+        self.device
+    }
+
+    fn device_field(&self) -> &Device {
+        &self.device
+    }
 }
 
 /// Compiling and loading.
@@ -52,37 +67,58 @@ impl Device {
     /// The image is a compiler's whole and unchanged output, and any code that it runs on loading
     /// is sound.
     pub unsafe fn load(&self, image: &Image) -> Result<Module> {
-        let loaded = self.driver().call(|raw| match image.bytes.is_empty() {
+        // SAFETY: the caller's promise.
+        unsafe { self.load_parts(&image.bytes, &image.log, &image.instantiations) }
+    }
+
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub(super) unsafe fn load_bytes(&self, image: &[u8]) -> Result<Module> {
+        // SAFETY: the caller's promise.
+        unsafe { self.load_parts(image, "", &[]) }
+    }
+
+    /// # Safety
+    /// As for [`load`](Self::load).
+    unsafe fn load_parts(
+        &self,
+        image: &[u8],
+        log: &str,
+        instantiations: &[(String, String)],
+    ) -> Result<Module> {
+        let module = self.driver().call(|raw| match image.is_empty() {
             true => Err(Error::new(ErrorKind::InvalidImage, "the image is empty")),
             // SAFETY: the caller's promise.
-            false => unsafe { raw.load_module(&image.bytes) },
+            false => unsafe { raw.load_module(image) },
         })?;
-        Ok(Module(Arc::new(Inner {
-            code: Arc::new(Code { device: self.clone(), raw: loaded.handle }),
-            log: image.log.clone(),
-            instantiations: image.instantiations.clone(),
-            kernel_names: Names::new(loaded.kernels),
-            global_names: Names::new(loaded.globals),
-            kernels: Mutex::default(),
-            globals: Mutex::default(),
-        })))
+        let loaded = Arc::new(Loaded {
+            code: Code::new(self.driver(), module.handle),
+            log: log.to_owned(),
+            instantiations: instantiations.to_vec(),
+            kernel_names: Names::new(module.kernels),
+            global_names: Names::new(module.globals),
+            kernels: GrowMap::default(),
+            globals: GrowMap::default(),
+        });
+        self.registry().add(&loaded);
+        Ok(Module { device: self.clone(), loaded })
     }
 }
 
 impl Module {
     /// The device that it is loaded on.
     pub fn device(&self) -> &Device {
-        &self.0.code.device
+        &self.device
     }
 
     /// The compiler's warnings.
     pub fn log(&self) -> &str {
-        &self.0.log
+        &self.loaded.log
     }
 
     /// A name for each kernel, sorted.
     pub fn kernel_names(&self) -> Vec<&str> {
-        self.0.kernel_names.list()
+        self.loaded.kernel_names.list()
     }
 
     /// Finds a kernel by its name in the source, `extern "C"` or not, or by its symbol.
@@ -90,20 +126,35 @@ impl Module {
     /// Namespaces, template arguments and parameter types are needed only to tell kernels apart:
     /// `scale`, `ns::scale<float>` and `ns::scale<float>(float*)` can all name the same one.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let (code, driver) = (&self.0.code, self.device().driver());
-        driver.check()?;
-        if let Some(kernel) = self.0.kernels.lock().get(name) {
-            return Ok(kernel.clone());
+        self.kernel_ref(name).cloned()
+    }
+
+    /// Like [`kernel`](Self::kernel), but lent. After the first time it takes no lock and counts
+    /// no reference, so it can stand before every launch.
+    #[inline]
+    pub fn kernel_ref(&self, name: &str) -> Result<&Kernel> {
+        self.device.driver().check()?;
+        match self.loaded.kernels.get(name) {
+            Some(kernel) => Ok(kernel),
+            None => self.find_kernel(name),
         }
-        let instantiated = self.0.instantiations.iter().find(|(spelled, _)| spelled == name);
+    }
+
+    #[cold]
+    fn find_kernel(&self, name: &str) -> Result<&Kernel> {
+        let (Loaded { code, kernels, .. }, driver) = (&*self.loaded, self.device.driver());
+        let instantiated = self.loaded.instantiations.iter().find(|(spelled, _)| spelled == name);
         let symbol = match instantiated {
             Some((_, symbol)) => symbol,
-            None => driver.noted(resolve("kernel", &self.0.kernel_names, name))?,
+            None => driver.noted(resolve("kernel", &self.loaded.kernel_names, name))?,
         };
-        // SAFETY: `code` keeps the module loaded.
-        let (raw, info) = driver.call(|raw| unsafe { raw.kernel(code.raw, symbol) })?;
-        let kernel = Kernel::new(code, name, raw, info);
-        Ok(self.0.kernels.lock().entry(name.to_owned()).or_insert(kernel).clone())
+        // SAFETY: `code` keeps the module loaded. The kernel is reached only through a `Module`,
+        // which has a handle of the device.
+        let find = || unsafe {
+            let found = driver.call(|raw| raw.kernel(code.raw, symbol))?;
+            Ok(Lent::new(Kernel::new(&self.device, code, name, found)))
+        };
+        Ok(kernels.get_or_make(name.to_owned(), find)?)
     }
 
     /// Finds a `__device__` or `__constant__` variable, as elements of `T`.
@@ -111,22 +162,47 @@ impl Module {
     /// A launch on another stream is ordered with copies to and from it only if the launch names
     /// it, with [`Reads`](crate::Reads) or [`Writes`](crate::Writes).
     pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
-        let (code, device) = (&self.0.code, self.device());
-        let symbol = device.driver().call(|_| resolve("variable", &self.0.global_names, name))?;
-        let known = self.0.globals.lock().get(symbol).cloned();
-        let bytes = match known {
-            Some(bytes) => bytes,
-            None => {
-                // SAFETY: `code` keeps the module loaded.
-                let (address, len) =
-                    device.driver().call(|raw| unsafe { raw.global(code.raw, symbol) })?;
-                let (address, origin) =
-                    (Address::Device(address), Origin::Global(Arc::clone(code)));
-                let bytes = View::new(Allocation::new(device, address, origin), 0, len);
-                self.0.globals.lock().entry(symbol.to_owned()).or_insert(bytes).clone()
-            }
+        let (Loaded { code, globals, global_names, .. }, driver) =
+            (&*self.loaded, self.device.driver());
+        let symbol = driver.call(|_| resolve("variable", global_names, name))?;
+        let variable = globals.get_or_make(symbol.to_owned(), || {
+            // SAFETY: `code` keeps the module loaded.
+            let (address, len) = driver.call(|raw| unsafe { raw.global(code.raw, symbol) })?;
+            Ok(Arc::new(Variable { code: Arc::clone(code), address, len, usage: Usage::default() }))
+        })?;
+        let origin = Origin::Global(Arc::clone(variable));
+        let allocation = Allocation::new(&self.device, Address::Device(variable.address), origin);
+        View::<u8>::new(allocation, 0, variable.len).cast()
+    }
+
+    /// Waits for the work that the device has queued, and unloads the module.
+    ///
+    /// It is refused while a clone, a cache, a kernel or a variable's view has the module too.
+    /// Dropping all of those unloads it as well, with no wait.
+    pub fn unload(self) -> Result<(), Refused<Self>> {
+        let (loaded, device) = (&self.loaded, self.device.clone());
+        let wait = || {
+            device.driver().check()?;
+            let holder = if Arc::strong_count(loaded) > 1 {
+                "a clone or a cache has it".to_owned()
+            } else if let Some(kernel) = loaded.kernels.values().find(|kernel| kernel.has_clones())
+            {
+                format!("its kernel `{}` has a handle", kernel.name())
+            } else if loaded.globals.values().any(|variable| Arc::strong_count(variable) > 1) {
+                "one of its variables has a view".to_owned()
+            } else {
+                return device.driver().queued_work().wait();
+            };
+            Err(device
+                .driver()
+                .note(Error::invalid(format!("cannot unload a module while {holder}"))))
         };
-        bytes.cast()
+        if let Err(error) = wait() {
+            return Err(Refused { error, value: self });
+        }
+        drop(self);
+        device.driver().janitor.sweep();
+        Ok(())
     }
 }
 

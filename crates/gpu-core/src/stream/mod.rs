@@ -5,6 +5,7 @@ mod callback;
 mod copy;
 mod event;
 mod fill;
+mod foreign;
 mod timer;
 
 use std::fmt;
@@ -45,7 +46,7 @@ impl Stream {
     pub(crate) fn open(device: &Device, priority: u32) -> Result<Self> {
         let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
         let timeline = Timeline::open(device.driver(), priority)?;
-        device.note_timeline(&timeline);
+        device.driver().note_timeline(&timeline);
         device.cache(Space::Device).note_stream_opened();
         Ok(Self(Arc::new(Inner {
             device: device.clone(),

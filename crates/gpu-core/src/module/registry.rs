@@ -1,0 +1,61 @@
+//! All the modules of one device.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use bytemuck::Pod;
+
+use super::lent::Lent;
+use super::loaded::Loaded;
+use crate::sync::Mutex;
+use crate::{Device, Error, ErrorKind, Module, ModuleCache, Result, View};
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    loaded: Mutex<Vec<Weak<Loaded>>>,
+    cache: OnceLock<Lent<ModuleCache>>,
+}
+
+impl Registry {
+    pub(super) fn add(&self, module: &Arc<Loaded>) {
+        let mut loaded = self.loaded.lock();
+        if loaded.len() == loaded.capacity() {
+            loaded.retain(|known| known.strong_count() > 0);
+        }
+        loaded.push(Arc::downgrade(module));
+    }
+}
+
+/// All of a device's modules.
+impl Device {
+    /// The device's own module cache, which libraries share.
+    #[inline]
+    pub fn modules(&self) -> &ModuleCache {
+        // SAFETY: it is reached only here, through a handle of the device.
+        self.registry().cache.get_or_init(|| unsafe { Lent::new(ModuleCache::new(self)) })
+    }
+
+    /// Finds a variable in whichever [`Module`] of this device has it. See [`Module::global`].
+    pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
+        self.driver().check()?;
+        let all = self.registry().loaded.lock().clone();
+        let mut found = Vec::new();
+        for loaded in all.iter().filter_map(Weak::upgrade) {
+            match (Module { device: self.clone(), loaded }).global::<u8>(name) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                outcome => found.push(outcome?),
+            }
+        }
+        let error = match &found[..] {
+            [variable] => return variable.cast(),
+            [] => Error::new(
+                ErrorKind::NotFound,
+                format!("no loaded module has one variable `{name}`"),
+            ),
+            several => {
+                let message = format!("{} loaded modules have a variable `{name}`", several.len());
+                Error::new(ErrorKind::NotFound, message).with_remedy("use `Module::global`")
+            }
+        };
+        Err(self.driver().note(error))
+    }
+}

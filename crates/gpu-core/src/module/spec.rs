@@ -1,0 +1,205 @@
+//! One module in several forms, of which a device takes the best.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use gpu_image::Fit;
+
+use super::digest::Digest;
+use crate::{CompileOptions, Device, Error, ErrorKind, Module, Result};
+
+/// The same kernels as cubins, PTX, fatbins, AMD code objects, bundles, host libraries and source.
+///
+/// A device takes machine code for its own architecture first, then code that its driver has to
+/// compile, and the source last. If a form does not load, it goes on to the next.
+///
+/// ```
+/// use gpu_core::{Kernel, ModuleSpec, Result, Stream};
+///
+/// static KERNELS: ModuleSpec = ModuleSpec::from_source("__global__ void nothing() {}");
+///
+/// // The first call on each device compiles. Later ones take a few nanoseconds.
+/// fn nothing(stream: &Stream) -> Result<&Kernel> {
+///     stream.device().modules().kernel(&KERNELS, "nothing")
+/// }
+/// ```
+#[derive(Clone, Default)]
+pub struct ModuleSpec {
+    embedded: &'static [&'static [u8]],
+    /// Each with the name of its file, if it came from one.
+    images: Vec<(Cow<'static, [u8]>, Option<String>)>,
+    source: Option<(Cow<'static, str>, Option<CompileOptions>)>,
+    digest: OnceLock<Digest>,
+}
+
+impl ModuleSpec {
+    /// A spec with no form yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Source alone, with the default options.
+    pub const fn from_source(source: &'static str) -> Self {
+        // SAFETY: there is no image.
+        unsafe { Self::embedded(&[], Some(source)) }
+    }
+
+    /// Images that are part of the program, and perhaps source for devices that none of them suits.
+    ///
+    /// # Safety
+    /// As for [`image`](Self::image), for each.
+    pub const unsafe fn embedded(
+        images: &'static [&'static [u8]],
+        source: Option<&'static str>,
+    ) -> Self {
+        let source = match source {
+            Some(text) => Some((Cow::Borrowed(text), None)),
+            None => None,
+        };
+        Self { embedded: images, images: Vec::new(), source, digest: OnceLock::new() }
+    }
+
+    /// Sets the source.
+    #[must_use]
+    pub fn source(self, text: impl Into<Cow<'static, str>>, options: CompileOptions) -> Self {
+        let options = Some(options).filter(|options| *options != CompileOptions::new());
+        Self { source: Some((text.into(), options)), digest: OnceLock::new(), ..self }
+    }
+
+    /// Adds compiled code.
+    ///
+    /// # Safety
+    /// It is a compiler's unchanged output, and any code that it runs on loading is sound.
+    #[must_use]
+    pub unsafe fn image(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with_image(bytes.into(), None)
+    }
+
+    /// Reads compiled code from a file, now, and adds it.
+    ///
+    /// # Safety
+    /// As for [`image`](Self::image).
+    pub unsafe fn image_file(self, path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let bytes = std::fs::read(path).map_err(|error| {
+            let is_missing = error.kind() == std::io::ErrorKind::NotFound;
+            let kind = if is_missing { ErrorKind::NotFound } else { ErrorKind::Other };
+            Error::new(kind, format!("cannot read {name}: {error}"))
+        })?;
+        Ok(self.with_image(bytes.into(), Some(name)))
+    }
+
+    fn with_image(mut self, bytes: Cow<'static, [u8]>, file: Option<String>) -> Self {
+        self.images.push((bytes, file));
+        Self { digest: OnceLock::new(), ..self }
+    }
+
+    #[inline]
+    pub(super) fn digest(&self) -> &Digest {
+        self.digest.get_or_init(|| {
+            let images: Vec<&[u8]> = self.images().map(|(bytes, _)| bytes).collect();
+            let source = self.source.as_ref().map(|(text, options)| (&**text, options.as_ref()));
+            content_digest(&images, source)
+        })
+    }
+
+    fn images(&self) -> impl Iterator<Item = (&[u8], Option<&str>)> {
+        let added = self.images.iter().map(|(bytes, file)| (&**bytes, file.as_deref()));
+        self.embedded.iter().map(|&bytes| (bytes, None)).chain(added)
+    }
+}
+
+pub(super) fn content_digest(
+    images: &[&[u8]],
+    source: Option<(&str, Option<&CompileOptions>)>,
+) -> Digest {
+    Digest::of(&(images, source))
+}
+
+impl fmt::Debug for ModuleSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let images = self.images().map(|(bytes, file)| Offer::new(bytes, file, "").label);
+        let forms: Vec<_> = images.chain(self.source.iter().map(|_| "source".into())).collect();
+        write!(f, "ModuleSpec({})", forms.join("; "))
+    }
+}
+
+/// An image, as far as it can be judged without loading it.
+struct Offer<'a> {
+    bytes: &'a [u8],
+    label: String,
+    fit: Option<Fit>,
+    /// Code of an unknown format, or for a device of an unknown family, is the backend's to judge.
+    is_worth_trying: bool,
+}
+
+impl<'a> Offer<'a> {
+    fn new(bytes: &'a [u8], file: Option<&str>, target: &str) -> Self {
+        let contents = gpu_image::inspect(bytes).ok();
+        let codes = contents.iter().flat_map(|contents| &contents.images);
+        let fit = codes.clone().filter_map(|code| code.fit(target)).max();
+        let mut targets: Vec<_> = codes.map(|code| code.target.as_str()).collect();
+        targets.dedup();
+        let what = match &contents {
+            Some(contents) => format!("{} for {}", contents.format, targets.join(", ")),
+            None => format!("an image of {} bytes", bytes.len()),
+        };
+        let is_known = contents.is_some() && ["sm_", "gfx"].iter().any(|x| target.starts_with(x));
+        let label = file.map_or_else(|| what.clone(), |file| format!("{file} ({what})"));
+        Self { bytes, label, fit, is_worth_trying: fit.is_some() || !is_known }
+    }
+}
+
+/// Modules in several forms.
+impl Device {
+    /// Loads the form that suits this device best, or lists what was offered and why none would do.
+    ///
+    /// Each call gives a module of its own. [`modules`](Self::modules) loads a spec once.
+    pub fn load_spec(&self, spec: &ModuleSpec) -> Result<Module> {
+        self.load_best(spec).map(|(module, _)| module)
+    }
+
+    /// Also tells which form it took.
+    pub(super) fn load_best(&self, spec: &ModuleSpec) -> Result<(Module, String)> {
+        self.driver().check()?;
+        let target = &self.info().target;
+        let mut offers: Vec<_> =
+            spec.images().map(|(bytes, file)| Offer::new(bytes, file, target)).collect();
+        offers.sort_by_key(|offer| Reverse(offer.fit));
+
+        let is_the_forms_fault = |error: &Error| {
+            use ErrorKind::{InvalidImage, Unavailable, Unsupported};
+            matches!(error.kind(), InvalidImage | Unavailable | Unsupported)
+        };
+        let mut refusals = String::new();
+        let mut refuse = |label: &str, reason: &str| {
+            refusals += &format!("\n  {label}: {}", reason.trim_end().replace('\n', "\n    "));
+        };
+        for Offer { bytes, label, is_worth_trying, .. } in offers {
+            // SAFETY: whoever added the image has vouched for it.
+            match is_worth_trying.then(|| unsafe { self.load_bytes(bytes) }) {
+                None => refuse(&label, "it is for other devices"),
+                Some(Err(error)) if is_the_forms_fault(&error) => refuse(&label, error.message()),
+                Some(outcome) => return Ok((outcome?, label)),
+            }
+        }
+        let has_images = spec.images().next().is_some();
+        if let Some((text, options)) = &spec.source {
+            let options = options.clone().unwrap_or_default();
+            let label = format!("source {}", options.source_name());
+            match self.compile_with(text, &options) {
+                Err(error) if has_images && is_the_forms_fault(&error) => {
+                    refuse(&label, error.message());
+                }
+                outcome => return Ok((outcome?, label)),
+            }
+        }
+        let list = if refusals.is_empty() { " nothing" } else { &refusals };
+        let message = format!("the device needs code for {target}, and was offered{list}");
+        let remedy = format!("add an image for {target}, or source and a compiler for it");
+        Err(self.driver().note(Error::new(ErrorKind::InvalidImage, message).with_remedy(remedy)))
+    }
+}

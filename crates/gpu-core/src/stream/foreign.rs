@@ -1,0 +1,74 @@
+//! Work that others queue on the stream's raw handle.
+
+use std::ffi::c_void;
+
+use crate::backend::{RawDevice, RawLaunch, RawStream};
+use crate::{Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
+
+/// Foreign work.
+impl Stream {
+    /// Lends the raw device and stream to code that queues work by itself, such as a BLAS library.
+    ///
+    /// `memory` names what the work reads and writes, as the arguments of a launch do. The work is
+    /// ordered with other streams' by that, and keeps that memory alive, even if `queue` fails or
+    /// panics after queuing a part. Take addresses with [`Buffer::address`](crate::Buffer::address)
+    /// beforehand.
+    ///
+    /// # Safety
+    /// The work is sound, is ordered on this stream before `queue` returns, and keeps to what
+    /// `memory` names as [`launch`](Self::launch) asks of a kernel. The handle is not kept. Meanwhile
+    /// no other thread queues conflicting work on that memory through a [`View`](crate::View).
+    pub unsafe fn foreign<'a, T>(
+        &self,
+        memory: impl Args<'a>,
+        queue: impl FnOnce(&dyn RawDevice, RawStream) -> Result<T>,
+    ) -> Result<T> {
+        memory.with_list(|memory| {
+            self.admit_arguments(memory)?;
+            let timeline = self.timeline();
+            // Foreign work can wait for anything, so earlier work gets its mark first.
+            timeline.end().record()?;
+            timeline.submit(memory.touches(), |_, _| Ok(()))?;
+            let call = || queue(self.device().driver().raw(), timeline.raw);
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(call));
+            let counted = timeline.submit(memory.touches(), |_, _| Ok(()));
+            let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            self.device().driver().noted(outcome).and_then(|value| counted.map(|_| value))
+        })
+    }
+
+    /// Queues a kernel for generated code, which orders its own work and keeps its own memory alive.
+    ///
+    /// `args` has a pointer to the value of each parameter. The grid is checked, and they are not.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch) with every address given as a [`DevicePtr`](crate::DevicePtr).
+    /// There is a pointer for each parameter, and that many bytes can be read through it.
+    #[inline]
+    pub unsafe fn launch_raw(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        options: &LaunchOptions,
+        args: *const *const c_void,
+    ) -> Result<()> {
+        let args = match kernel.info().params.as_ref().map_or(0, Vec::len) {
+            0 if args.is_null() => &[],
+            count if args.is_null() => {
+                let name = kernel.name();
+                let message =
+                    format!("kernel `{name}` takes {count} arguments, but null was given");
+                return Err(Error::new(ErrorKind::InvalidLaunch, message));
+            }
+            // SAFETY: the caller's promise.
+            count => unsafe { std::slice::from_raw_parts(args, count) },
+        };
+        let Some(launch) = self.plan_launch(kernel, &grid, options)? else { return Ok(()) };
+        let launch = RawLaunch { args, ..launch };
+        // SAFETY: the caller vouches for the launch, and the kernel's module outlasts queued work.
+        let queued = self
+            .timeline()
+            .submit(std::iter::empty(), |raw, on| unsafe { raw.launch(on, &launch) });
+        queued.map(drop)
+    }
+}
