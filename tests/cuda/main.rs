@@ -3,4 +3,10 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod default_device;
+mod discovery;
+#[path = "../neutral/mod.rs"]
+mod neutral;
 mod stand_in;
+mod vendor;
+mod versions;

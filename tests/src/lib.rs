@@ -4,6 +4,7 @@
 //!
 //! - [`cuda`] installs a private copy of the stand-in CUDA driver and NVRTC.
 //! - [`StandIn`] reads a copy's log, and makes its calls fail or its streams stall.
+//! - [`Vendor`] and [`Rig`] put a backend on such a copy, and [`Kernels`] launches what it knows.
 //! - [`in_child`] runs a test in a process of its own, with its own variables.
 
 #![cfg(target_os = "linux")]
@@ -11,7 +12,11 @@
 
 mod child;
 pub mod cuda;
+mod kernels;
+mod rig;
 mod stand_in;
 
 pub use child::in_child;
+pub use kernels::Kernels;
+pub use rig::{Installed, Machine, Rig, Vendor};
 pub use stand_in::{Call, Failure, StandIn, eventually};

@@ -44,6 +44,7 @@ pub mod peers;
 pub mod pinned;
 pub mod threads;
 
+pub use fixture::fails;
 pub use harness::Case;
 #[doc(hidden)]
 pub use harness::Suite;

@@ -41,4 +41,6 @@ pub use choice::{default_device, device};
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;
+#[cfg(feature = "host")]
+pub use gpu_host as host;
 pub use registry::{backends, register_backend};

@@ -69,14 +69,18 @@ static int device_attribute(int attribute, int device) {
         {2, MAX_BLOCK[0]}, {3, MAX_BLOCK[1]}, {4, MAX_BLOCK[2]},
         {5, MAX_GRID[0]}, {6, MAX_GRID[1]}, {7, MAX_GRID[2]},
         {8, 48 << 10},     // shared memory of a block
+        {9, 64 << 10},     // constant memory
         {10, 32},          // warp size
         {11, 0x7fffffff},  // largest pitch
+        {12, 64 << 10},    // registers of a block
         {16, 4},           // multiprocessors
         {19, 1},           // host memory can be mapped
         {33, device + 1},  // PCI bus
+        {39, 2048},        // threads of a multiprocessor
         {41, 1},           // unified addressing
         {75, capability() / 10}, {76, capability() % 10},
         {78, 1},           // stream priorities
+        {81, 228 << 10},   // shared memory of a multiprocessor
         {97, OPT_IN_SHARED_MEMORY},
         {99, 1},           // host memory can be registered
     };

@@ -54,6 +54,14 @@ EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle
     CALL(copy_peer(to, to_context, from, from_context, size, stream));
 }
 
+EXPORT int cuDeviceCanAccessPeer(int *can, int device, int peer) {
+    CALL(*can = checked_device(device) != checked_device(peer));
+}
+EXPORT int cuCtxEnablePeerAccess(Handle peer, unsigned) {
+    constexpr int ALREADY_ENABLED = 704;
+    CALL(return enable_peer_access(device_of(peer)) ? 0 : ALREADY_ENABLED);
+}
+
 EXPORT int cuStreamCreateWithPriority(Handle *stream, unsigned flags, int) {
     CALL(*stream = create_non_blocking_stream(flags));
 }

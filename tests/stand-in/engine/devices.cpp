@@ -1,4 +1,6 @@
 // Devices, and the objects that belong to them.
+#include <set>
+
 #include "internal.h"
 
 namespace stand_in {
@@ -7,6 +9,7 @@ namespace {
 struct Device {
     int references = 0;
     bool faulted = false;
+    std::set<int> peers;
 };
 
 struct Object {
@@ -62,6 +65,18 @@ int current_device() {
     if (devices[device].references == 0) refuse(Status::NoContext, "the current context is released");
     if (has_faulted(device)) throw Status::Fault;
     return device;
+}
+
+bool enable_peer_access(int peer) {
+    if (peer == current_device()) refuse(Status::InvalidDevice, "a device is no peer of its own");
+    return devices[current_device()].peers.insert(peer).second;
+}
+
+void require_reach(Address address) {
+    Region region = region_of(address);
+    int device = current_device();
+    if (region.space == Space::Device && region.device != device && !devices[device].peers.count(region.device))
+        refuse(Status::InvalidValue, "a kernel gets another device's memory, with no peer access");
 }
 
 bool has_faulted(int device) { return devices[device].faulted; }

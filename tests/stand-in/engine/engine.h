@@ -57,6 +57,8 @@ void release_device(int device);
 std::vector<int> &current_devices();
 // The current device, which must be retained and must not have faulted.
 int current_device();
+// Lets the current device's kernels reach a peer's memory. It is false if they could already.
+bool enable_peer_access(int peer);
 
 // memory.cpp
 

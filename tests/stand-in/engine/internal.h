@@ -31,6 +31,7 @@ void leave(Handle handle);
 void excuse_from_leaks(Handle handle);
 std::vector<std::string> live_objects();
 
+void require_reach(Address address);
 bool has_faulted(int device);
 void fault(int device);
 

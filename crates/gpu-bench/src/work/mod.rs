@@ -2,7 +2,9 @@
 
 mod alloc;
 mod copy;
+mod host;
 mod launch;
+mod lookup;
 mod pipeline;
 
 use anyhow::Result;
@@ -18,6 +20,8 @@ pub const GROUPS: &[Group] = &[
     Group { name: "alloc", work: Work::Gpu(alloc::measure) },
     Group { name: "copy", work: Work::Gpu(copy::measure) },
     Group { name: "pipeline", work: Work::Gpu(pipeline::measure) },
+    Group { name: "lookup", work: Work::Gpu(lookup::measure) },
+    Group { name: "host", work: Work::Anywhere(host::measure) },
 ];
 
 /// Measurements that belong together.
@@ -31,6 +35,7 @@ pub struct Group {
 #[derive(Debug)]
 enum Work {
     Gpu(fn(&Gpu, &mut dyn Judge) -> Result<()>),
+    Anywhere(fn(&mut dyn Judge) -> Result<()>),
 }
 
 impl Group {
@@ -38,6 +43,7 @@ impl Group {
     pub fn can_run(&self) -> bool {
         let lack = match self.work {
             Work::Gpu(_) => CudaBackend::new().device_count().err(),
+            Work::Anywhere(_) => None,
         };
         let report = |error: &gpu_core::Error| {
             let cause = error.message().lines().next().unwrap_or_default();
@@ -50,6 +56,7 @@ impl Group {
     pub fn run(&self, judge: &mut dyn Judge) -> Result<()> {
         match self.work {
             Work::Gpu(measure) => measure(&Gpu::open()?, judge),
+            Work::Anywhere(measure) => measure(judge),
         }
     }
 }

@@ -43,7 +43,7 @@ fn arguments_that_do_not_fit_the_kernel_are_explained() {
 fn a_launch_beyond_the_devices_limits_is_refused() {
     let folder = folder();
     folder.refuse("run k.cu divide --grid 1 --block 64,64 inout:a.npy i32:1", 1, "1024");
-    folder.refuse("run k.cu divide --grid 4294967297 --block 1 inout:a.npy i32:1", 1, "grid");
+    folder.refuse("run k.cu divide --grid 4294967297 --block 1 inout:a.npy i32:1", 1, "blocks");
     folder.refuse(
         "run k.cu divide --grid 1 --block 1 --shared 999999999 inout:a.npy i32:1",
         1,

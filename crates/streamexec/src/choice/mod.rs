@@ -1,5 +1,8 @@
 //! Which device a name, or no name, stands for.
 
+#[cfg(all(test, feature = "host"))]
+mod tests;
+
 use std::sync::Arc;
 
 use gpu_core::{Backend, Device, Error, ErrorKind, Result};

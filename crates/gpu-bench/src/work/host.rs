@@ -1,0 +1,105 @@
+//! The CPU backend's cost for a plain kernel, and for a barrier.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use gpu_core::Grid;
+use gpu_host::HostOptions;
+
+use crate::contest::time;
+use crate::table::median;
+use crate::{Contest, Entrant, Judge, Target};
+
+const SOURCE: &str = r#"
+    __global__ void saxpy(float* y, const float* x, float a, unsigned n) {
+        unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) y[i] += a * x[i];
+    }
+
+    __global__ void rotate(unsigned* out, unsigned turns) {
+        __shared__ unsigned values[256];
+        unsigned value = threadIdx.x;
+        for (unsigned turn = 0; turn < turns; ++turn) {
+            values[threadIdx.x] = value;
+            __syncthreads();
+            value = values[(threadIdx.x + 1) % 256];
+            __syncthreads();
+        }
+        out[blockIdx.x * 256 + threadIdx.x] = value;
+    }
+"#;
+const LEN: usize = 1 << 22;
+const REPEATS: u32 = 8;
+
+pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
+    let (x, mut y) = (vec![1.0f32; LEN], vec![2.0f32; LEN]);
+    let plain = || {
+        time(REPEATS, || {
+            let a = black_box(3.0);
+            y.iter_mut().zip(&x).for_each(|(y, x)| *y += a * x);
+            black_box(&mut y);
+            Ok(())
+        })
+    };
+    let contest = |work, target, entrants| Contest {
+        work,
+        repeats: REPEATS,
+        rounds: 21,
+        bytes: None,
+        target,
+        entrants,
+    };
+    judge.contest(contest(
+        "Host saxpy of 4 Mi elements, on one core".into(),
+        Target::Time(2.5),
+        vec![Entrant::new("streamexec", saxpy(1)?), Entrant::new("plain loop", plain)],
+    ))?;
+
+    // Memory is shared among the cores, so half of the ideal counts as scaling.
+    let cores = std::thread::available_parallelism()?.get();
+    judge.contest(contest(
+        format!("The same on {cores} cores"),
+        Target::Speed(cores as f64 / 2.0),
+        vec![Entrant::new("streamexec", saxpy(cores)?), Entrant::new("one core", saxpy(1)?)],
+    ))?;
+
+    judge.figure("Host barrier, for each thread, on one core", barrier()?, 20.0, "ns");
+    Ok(())
+}
+
+fn saxpy(cores: usize) -> Result<impl FnMut() -> Result<Duration>> {
+    let device = HostOptions::new().threads(cores).open()?;
+    let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel("saxpy")?);
+    let (x, mut y) = (stream.upload(&vec![1.0f32; LEN])?, stream.upload(&vec![2.0f32; LEN])?);
+    Ok(move || {
+        time(1, || {
+            for _ in 0..REPEATS {
+                let args = (&mut y, &x, 3.0f32, LEN as u32);
+                // SAFETY: it touches only the first n elements, and writes only y.
+                unsafe { stream.launch(&kernel, Grid::covering(LEN), args) }?;
+            }
+            Ok(stream.synchronize()?)
+        })
+    })
+}
+
+/// The kernel's whole time, in nanoseconds, for each time that a thread reaches a barrier.
+fn barrier() -> Result<f64> {
+    const THREADS: usize = 64 * 256;
+    const TURNS: u32 = 50;
+    let device = HostOptions::new().threads(1).open()?;
+    let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel("rotate")?);
+    let mut out = stream.alloc::<u32>(THREADS)?;
+    let run = |_| -> Result<f64> {
+        let time = time(1, || {
+            // SAFETY: each thread has its own element, and barriers part the uses of `values`.
+            unsafe { stream.launch(&kernel, Grid::covering(THREADS), (&mut out, TURNS)) }?;
+            Ok(stream.synchronize()?)
+        })?;
+        Ok(time.as_secs_f64() * 1e9 / (THREADS as f64 * f64::from(2 * TURNS)))
+    };
+    let samples = (0..21).map(run).collect::<Result<_>>()?;
+    ensure!(stream.download(out.slice(..1)?)? == [TURNS], "the barriers did not hold");
+    Ok(median(samples))
+}
