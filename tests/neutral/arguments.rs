@@ -7,16 +7,26 @@ use streamexec_tests::Kernels;
 
 use super::VENDOR;
 
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Pair([u64; 2]);
+
+// SAFETY: it is two integers, with no padding.
+unsafe impl gpu_core::bytemuck::NoUninit for Pair {}
+
 #[test]
 fn padded_layout_comes_from_the_kernel_and_one_that_disagrees_is_refused() {
     VENDOR.run(|device, driver| {
         let (stream, layout) = (device.stream()?, Kernels::on(device)?.0.kernel("layout")?);
-        let (mut out, one, pair) = (stream.alloc::<u64>(4)?, Grid::new(1, 1), ByValue([2u64, 3]));
+        let (mut out, one, pair) =
+            (stream.alloc::<u64>(4)?, Grid::new(1, 1), ByValue(Pair([2, 3])));
         // SAFETY: the first list matches and it writes four elements. The others are refused.
         unsafe {
             stream.launch(&layout, one, (1u8, pair, 4u32, &mut out))?;
             let wide = stream.launch(&layout, one, (1u32, pair, 4u32, &mut out));
             fails(wide, InvalidLaunch, &["argument 1"]);
+            let loose = stream.launch(&layout, one, (1u8, ByValue([2u64, 3]), 4u32, &mut out));
+            fails(loose, InvalidLaunch, &["argument 2", "aligned to 16"]);
             let split = stream.launch(&layout, one, (1u8, 2u64, 3u64, 4u32, &mut out));
             fails(split, InvalidLaunch, &["4 arguments"]);
         }

@@ -88,6 +88,13 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
+    /// Replaces the message, and keeps the rest.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).message = message.into();
+        self
+    }
+
     /// Adds the vendor's result code.
     #[must_use]
     pub fn with_code(mut self, name: impl Into<String>, number: i64) -> Self {

@@ -19,7 +19,6 @@ mod compiler;
 mod device;
 mod driver;
 mod tensor_map;
-mod version;
 
 pub use backend::CudaBackend;
 pub use cluster::Cluster;

@@ -31,6 +31,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cuda` | NVIDIA GPUs. |
+//! | `hip` | AMD GPUs. |
 //! | `host` | The CPU. Kernels are compiled with the system's C++ compiler. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
 
@@ -41,6 +42,8 @@ pub use choice::{default_device, device};
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;
+#[cfg(feature = "hip")]
+pub use gpu_hip as hip;
 #[cfg(feature = "host")]
 pub use gpu_host as host;
 pub use registry::{backends, register_backend};

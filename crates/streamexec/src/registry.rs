@@ -17,6 +17,8 @@ static BACKENDS: LazyLock<Mutex<Vec<Entry>>> = LazyLock::new(|| {
     let built_in: [Arc<dyn Backend>; _] = [
         #[cfg(feature = "cuda")]
         Arc::new(gpu_cuda::CudaBackend::new()),
+        #[cfg(feature = "hip")]
+        Arc::new(gpu_hip::HipBackend::new()),
         #[cfg(feature = "host")]
         Arc::new(gpu_host::HostBackend::new()),
     ];

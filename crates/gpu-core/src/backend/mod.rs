@@ -5,6 +5,9 @@
 
 mod handles;
 mod host_copies;
+#[cfg(feature = "kit")]
+#[doc(hidden)]
+pub mod kit;
 mod open_devices;
 mod raw_device;
 mod std_headers;

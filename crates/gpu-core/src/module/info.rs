@@ -50,11 +50,32 @@ impl Param {
         Self { size, kind, align: None }
     }
 
-    /// Adds the alignment of a struct. For other kinds it says nothing new, and is left out.
+    /// Adds the alignment of a struct. It is left out where it says nothing new: for other kinds,
+    /// and for one byte.
     #[must_use]
     pub fn aligned(self, bytes: u32) -> Self {
-        let align = u16::try_from(bytes).ok().filter(|_| self.kind == ParamKind::Bytes);
+        let align =
+            u16::try_from(bytes).ok().filter(|_| bytes > 1 && self.kind == ParamKind::Bytes);
         Self { align: align.and_then(NonZeroU16::new), ..self }
+    }
+
+    /// What a launch is checked against, given what an image tells.
+    pub fn list_of(told: &[gpu_image::Param]) -> Vec<Self> {
+        let mut end = 0u32;
+        let convert = |param: &gpu_image::Param| {
+            let kind = match param.kind {
+                gpu_image::ParamKind::Pointer => ParamKind::Pointer,
+                gpu_image::ParamKind::Integer => ParamKind::Integer,
+                gpu_image::ParamKind::Float => ParamKind::Float,
+                _ => ParamKind::Bytes,
+            };
+            // Machine code tells no alignment, but the padding before a parameter needs a least one.
+            let pads = |align: &u32| end.checked_next_multiple_of(*align) == Some(param.offset);
+            let align = param.align.or_else(|| (0..8).map(|bits| 1 << bits).find(pads));
+            end = param.offset.saturating_add(param.size);
+            Self::new(param.size, kind).aligned(align.unwrap_or(0))
+        };
+        told.iter().map(convert).collect()
     }
 }
 

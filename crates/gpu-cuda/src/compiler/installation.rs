@@ -1,20 +1,18 @@
 //! One loaded NVRTC, with the builtins and headers that were installed beside it.
 
-use std::ffi::CString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
 use gpu_core::backend::headers_for;
+use gpu_core::backend::kit::{Job, Meaning, Rtc, Version, common_flags};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::Library;
 
 use super::headers;
-use super::program::{Job, c_text};
 use super::target::{Fit, Plan};
 use crate::NAME;
-use crate::version::Version;
 
 pub(super) struct Installation {
     table: Nvrtc,
@@ -112,13 +110,43 @@ impl Installation {
         let job = Job {
             source,
             name: options.source_name(),
+            file: None,
             headers: headers_for(&options, headers::BUILT_IN),
-            flags: flags(plan, &options)?,
+            flags: flags(plan, &options),
             instantiations: &options.instantiations,
-            ptx: plan.ptx,
         };
-        job.run(&self.table)
+        let table = &self.table;
+        let rtc = Rtc {
+            name: "NVRTC",
+            explain,
+            list: std::convert::identity,
+            create: table.nvrtcCreateProgram,
+            destroy: table.nvrtcDestroyProgram,
+            compile: table.nvrtcCompileProgram,
+            log: (table.nvrtcGetProgramLogSize, table.nvrtcGetProgramLog),
+            code: match plan.ptx {
+                true => (table.nvrtcGetPTXSize, table.nvrtcGetPTX),
+                false => (table.nvrtcGetCUBINSize, table.nvrtcGetCUBIN),
+            },
+            add_name: table.nvrtcAddNameExpression().ok(),
+            lowered_name: table.nvrtcGetLoweredName().ok(),
+        };
+        // SAFETY: the routines are those of one NVRTC, which `self` keeps loaded.
+        let mut image = unsafe { job.run(&rtc) }?;
+        image.bytes.pop_if(|last| plan.ptx && *last == 0);
+        Ok(image)
     }
+}
+
+fn explain(code: nvrtcResult) -> Option<Meaning> {
+    let kind = match code {
+        nvrtcResult::NVRTC_SUCCESS => return None,
+        nvrtcResult::NVRTC_ERROR_INVALID_OPTION => ErrorKind::InvalidArgument,
+        nvrtcResult::NVRTC_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        _ => ErrorKind::Compile,
+    };
+    let name = code.name().unwrap_or("an unknown NVRTC error");
+    Some(Meaning { name, number: code.0, kind, cause: "", remedy: "" })
 }
 
 /// It follows "cannot" or "could not".
@@ -143,7 +171,7 @@ fn with_all_folders(options: &CompileOptions) -> CompileOptions {
     all
 }
 
-fn flags(plan: &Plan, options: &CompileOptions) -> Result<Vec<CString>> {
+fn flags(plan: &Plan, options: &CompileOptions) -> Vec<Vec<u8>> {
     let mut flags = vec![format!("--gpu-architecture={}", plan.architecture)];
     let given = |names: [&str; 2]| {
         options.flags_for(NAME).any(|flag| names.iter().any(|name| flag.starts_with(name)))
@@ -157,16 +185,7 @@ fn flags(plan: &Plan, options: &CompileOptions) -> Result<Vec<CString>> {
     }
     flags.extend(options.fast_math.then(|| "--use_fast_math".into()));
     flags.extend(options.line_info.then(|| "--generate-line-info".into()));
-    flags.extend(options.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-    let include = |folder: &Path| [b"-I", folder.as_os_str().as_encoded_bytes()].concat();
-
-    let mut flags: Vec<Vec<u8>> = flags.into_iter().map(Into::into).collect();
-    flags.extend(options.include_dirs.iter().map(|folder| match folder.as_os_str().is_empty() {
-        true => include(Path::new(".")),
-        false => include(folder),
-    }));
-    flags.extend(options.flags_for(NAME).map(Into::into));
-    flags.into_iter().map(|flag| c_text("a compiler option", flag)).collect()
+    common_flags(flags, options, NAME)
 }
 
 impl fmt::Display for Installation {

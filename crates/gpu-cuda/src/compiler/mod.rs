@@ -2,20 +2,18 @@
 
 mod headers;
 mod installation;
-mod program;
 mod target;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use gpu_core::backend::kit::Version;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, NotFound, Search};
 use installation::Installation;
 use target::Fit;
 pub(crate) use target::Target;
-
-use crate::version::Version;
 
 /// Nothing is searched for or loaded before the first compile.
 pub(crate) struct Compiler {

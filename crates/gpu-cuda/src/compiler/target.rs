@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
+use gpu_core::backend::kit::Version;
 use gpu_core::{Error, ErrorKind, Result};
-
-use crate::version::Version;
 
 /// An architecture, and where its code will run.
 #[derive(Debug)]

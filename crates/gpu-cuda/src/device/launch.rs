@@ -7,12 +7,13 @@ use cuda_driver_sys::driver::{
     self as sys, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig,
     CUresult,
 };
+use gpu_core::backend::kit::{Meaning, describe_launch};
 use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 
 use super::CudaDevice;
 use crate::Cluster;
-use crate::driver::failure_of_kind;
+use crate::driver::explain;
 
 /// The most blocks in a cluster that every GPU with clusters allows.
 const PORTABLE_CLUSTER: u64 = 8;
@@ -117,13 +118,10 @@ impl CudaDevice {
     #[cold]
     #[inline(never)]
     fn refused(&self, launch: &RawLaunch<'_>, code: CUresult) -> Error {
-        let RawLaunch { grid, block, shared_memory, .. } = launch;
-        let what = format!(
-            "launch {grid:?} blocks of {block:?} threads with {shared_memory} bytes of dynamic \
-             shared memory"
-        );
+        let what = describe_launch(launch);
         if code == CUresult::CUDA_ERROR_INVALID_VALUE {
-            return self.context.blame(failure_of_kind(ErrorKind::InvalidLaunch, &what, code));
+            let meaning = Meaning { kind: ErrorKind::InvalidLaunch, ..explain(code) };
+            return self.context.blame(meaning.failure(&what));
         }
         self.context.failure(&what, code)
     }

@@ -7,12 +7,12 @@ mod memory;
 mod module;
 mod raw;
 
-use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
 use gpu_core::backend::RawDevice;
+use gpu_core::backend::kit::{self, Modules};
 use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
 pub(crate) use info::describe;
 
@@ -27,7 +27,7 @@ pub struct CudaDevice {
     /// The driver's number for priority 0. Its numbers fall as priority rises.
     least_priority: i32,
     compiler: Arc<Compiler>,
-    signatures: module::Signatures,
+    modules: Modules<()>,
 }
 
 impl CudaDevice {
@@ -41,8 +41,8 @@ impl CudaDevice {
         let capability = info::capability(driver, context.device)?;
         let (least_priority, priorities) = info::priorities(&context)?;
         info.stream_priorities = priorities;
-        let (compiler, signatures) = (compiler.clone(), module::Signatures::default());
-        Ok(Self { context, info, capability, least_priority, compiler, signatures })
+        let (compiler, modules) = (compiler.clone(), Modules::default());
+        Ok(Self { context, info, capability, least_priority, compiler, modules })
     }
 
     /// The compute capability, such as `(9, 0)`.
@@ -85,13 +85,7 @@ impl CudaDevice {
 
     /// `other`, if the same driver opened it.
     fn sibling<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
-        (other as &dyn Any)
-            .downcast_ref::<Self>()
-            .filter(|other| Arc::ptr_eq(&self.context.driver, &other.context.driver))
-            .ok_or_else(|| {
-                let message = format!("{} and {} have different drivers", self.info, other.info());
-                Error::new(ErrorKind::WrongDevice, message)
-            })
+        kit::sibling(self, other, Self::driver)
     }
 }
 

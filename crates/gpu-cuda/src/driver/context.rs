@@ -8,7 +8,7 @@ use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult};
 use gpu_core::backend::HostCopies;
 use gpu_core::{Error, ErrorKind, Result};
 
-use super::{Driver, failure};
+use super::{Driver, explain};
 use crate::NAME;
 
 const SUCCESS: CUresult = CUresult::CUDA_SUCCESS;
@@ -112,7 +112,7 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub fn failure(&self, what: &dyn Display, code: CUresult) -> Error {
-        let error = failure(what, code);
+        let error = explain(code).failure(what);
         if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
             self.host_copies.stop();
         }

@@ -1,49 +1,16 @@
 //! What the driver's result codes mean. Nothing here calls the driver, so callbacks can use it.
 
-use std::fmt::Display;
-
 use cuda_driver_sys::driver::CUresult as R;
-use gpu_core::{Error, ErrorKind as Kind};
+use gpu_core::ErrorKind as Kind;
+use gpu_core::backend::kit::Meaning;
 
-pub(super) struct Explanation {
-    pub kind: Kind,
-    pub cause: &'static str,
-    pub remedy: Option<&'static str>,
-}
-
-/// The error for a failed attempt to do `what`, such as "create a stream".
-#[cold]
-pub(crate) fn failure(what: &dyn Display, code: R) -> Error {
-    failure_of_kind(explain(code).kind, what, code)
-}
-
-/// As [`failure`], where the call tells more about the kind than the code does.
-#[cold]
-pub(crate) fn failure_of_kind(kind: Kind, what: &dyn Display, code: R) -> Error {
-    let cause = explain(code).cause;
-    let message = match kind {
-        // The call that reports a fault is seldom the one that caused it.
-        Kind::DeviceFault => format!("{cause} (noticed while trying to {what})"),
-        _ => format!("cannot {what}: {cause}"),
-    };
-    with_code(Error::new(kind, message), code)
-}
-
-/// Adds the code and its remedy.
-pub(super) fn with_code(error: Error, code: R) -> Error {
-    let error = error.with_code(code.name().unwrap_or("an unknown CUDA error"), code.0.into());
-    match explain(code).remedy {
-        Some(remedy) => error.with_remedy(remedy),
-        None => error,
-    }
-}
-
-pub(super) fn explain(code: R) -> Explanation {
+pub(crate) fn explain(code: R) -> Meaning {
     let (kind, cause, remedy) = fault(code)
         .or_else(|| unavailable(code))
         .or_else(|| refusal(code))
         .unwrap_or((Kind::Other, "the driver reports an error", ""));
-    Explanation { kind, cause, remedy: (!remedy.is_empty()).then_some(remedy) }
+    let name = code.name().unwrap_or("an unknown CUDA error");
+    Meaning { name, number: code.0, kind, cause, remedy }
 }
 
 type Row = (Kind, &'static str, &'static str);
@@ -193,6 +160,7 @@ mod tests {
 
     #[test]
     fn error_says_what_was_tried_with_the_code_and_a_remedy() {
+        let failure = |what, code| explain(code).failure(what);
         let error = failure(&"allocate 8 bytes", R::CUDA_ERROR_OUT_OF_MEMORY);
         assert_eq!(error.message(), "cannot allocate 8 bytes: out of memory");
         assert_eq!(error.code().unwrap().name, "CUDA_ERROR_OUT_OF_MEMORY");

@@ -1,8 +1,8 @@
 //! Tells a machine with no NVIDIA GPU from one whose driver is missing.
 
 use std::ffi::OsStr;
-use std::path::Path;
 
+use gpu_core::backend::kit::has_pci_device;
 use gpu_dylib::Environment;
 
 /// Whether this value of `CUDA_VISIBLE_DEVICES` is one of the usual ways to ask for no GPU.
@@ -19,14 +19,10 @@ pub(super) fn is_hidden(visible: Option<&OsStr>) -> bool {
 /// Whether anything but the driver's library shows an NVIDIA GPU.
 pub(super) fn is_present(environment: &Environment) -> bool {
     let within = |folder| environment.versions_in(&environment.fixed(folder), "");
-    let says = |device: &Path, file, start| {
-        std::fs::read_to_string(device.join(file)).is_ok_and(|text| text.starts_with(start))
-    };
-    // Class 3 is display and 3-D controllers. NVIDIA also makes bridges and audio functions.
-    let is_gpu = |device: &Path| says(device, "vendor", "0x10de") && says(device, "class", "0x03");
     environment.fixed("/dev/nvidiactl").exists()
         || !within("/proc/driver/nvidia/gpus").is_empty()
-        || within("/sys/bus/pci/devices").iter().any(|device| is_gpu(device))
+        // Class 3 is display and 3-D controllers. NVIDIA also makes bridges and audio functions.
+        || has_pci_device(environment, "0x10de", "0x03")
 }
 
 #[cfg(test)]

@@ -5,17 +5,26 @@ mod error;
 mod hardware;
 mod load;
 
-use std::ffi::c_int;
 use std::fmt;
 use std::path::Path;
 
 pub(crate) use context::Context;
 use cuda_driver_sys::driver::{self as sys, CUdevice, CUdevice_attribute, CUresult};
-pub(crate) use error::{failure, failure_of_kind};
+pub(crate) use error::explain;
+use gpu_core::backend::kit::{self, Process, Vendor, Version};
 use gpu_core::{Error, ErrorKind, Result};
 use gpu_dylib::MissingRoutine;
 
-use crate::version::Version;
+use crate::NAME;
+
+const NVIDIA: Vendor = Vendor {
+    name: "NVIDIA",
+    driver: "the NVIDIA driver",
+    wrong_file: "give the path of the driver's libcuda",
+    install: "install the NVIDIA driver, give the container access to the GPU, or name the \
+              driver's file in STREAMEXEC_CUDA_LIBRARY",
+    upgrade: "install an NVIDIA driver for CUDA 11.8 or later",
+};
 
 /// A driver whose `cuInit` has succeeded.
 #[derive(Debug)]
@@ -23,23 +32,16 @@ pub(crate) struct Driver {
     pub table: sys::Driver,
     /// The newest CUDA release that it supports.
     pub version: Version,
-    /// The process that initialised it.
-    process: u32,
+    process: Process,
 }
 
 impl Driver {
     pub fn is_forked(&self) -> bool {
-        std::process::id() != self.process
+        self.process.is_forked()
     }
 
-    /// Refuses a forked child, in which the driver's threads and mappings are gone.
     pub fn check_process(&self) -> Result<()> {
-        if !self.is_forked() {
-            return Ok(());
-        }
-        let message = "the NVIDIA driver was initialised before a fork, so the child cannot use it";
-        Err(Error::new(ErrorKind::Forked, message)
-            .with_remedy("fork before the first GPU call, or start the child with exec"))
+        self.process.check(&NVIDIA)
     }
 
     pub fn device_count(&self) -> Result<usize> {
@@ -53,14 +55,10 @@ impl Driver {
     }
 
     pub fn device(&self, ordinal: usize) -> Result<CUdevice> {
-        let count = self.device_count()?;
-        if ordinal >= count {
-            let message = format!("there is no cuda:{ordinal}: the last is cuda:{}", count - 1);
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
-        }
+        let ordinal = kit::checked_ordinal(NAME, ordinal, self.device_count()?)?;
         let mut device = 0;
         // SAFETY: it writes one integer.
-        let code = unsafe { (self.table.cuDeviceGet)(&mut device, ordinal as c_int) };
+        let code = unsafe { (self.table.cuDeviceGet)(&mut device, ordinal) };
         self.check("find a device", code).map(|()| device)
     }
 
@@ -76,7 +74,7 @@ impl Driver {
     pub fn check(&self, what: impl fmt::Display, code: CUresult) -> Result<()> {
         match code {
             CUresult::CUDA_SUCCESS => Ok(()),
-            _ => Err(failure(&format_args!("{what} with the driver ({self})"), code)),
+            _ => Err(explain(code).failure(&format_args!("{what} with the driver ({self})"))),
         }
     }
 
@@ -87,14 +85,7 @@ impl Driver {
         feature: &str,
         routine: fn(&sys::Driver) -> Result<F, MissingRoutine>,
     ) -> Result<F> {
-        routine(&self.table).map_err(|missing| self.lacks(feature, missing))
-    }
-
-    #[cold]
-    fn lacks(&self, feature: &str, missing: MissingRoutine) -> Error {
-        let symbol = missing.symbol;
-        let message = format!("{feature} is not supported: the driver ({self}) has no {symbol}");
-        Error::new(ErrorKind::Unsupported, message).with_remedy("update the NVIDIA driver")
+        routine(&self.table).map_err(|missing| NVIDIA.lacks(self, feature, missing))
     }
 }
 

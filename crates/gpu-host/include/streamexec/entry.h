@@ -18,6 +18,7 @@ template <class Signature, unsigned count> struct Record {
     unsigned max_threads;
     unsigned params;
     unsigned sizes[count + 1];
+    // Each has the alignment above its low byte.
     unsigned kinds[count + 1];
 };
 
@@ -81,7 +82,7 @@ template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
 
     template <class... Rest>
     static constexpr Record<void(P...), sizeof...(P)> record(long long max_threads = 0, Rest...) {
-        return {entry, kernel, (unsigned)max_threads, sizeof...(P), {sizeof(P)...}, {kind<P>...}};
+        return {entry, kernel, (unsigned)max_threads, sizeof...(P), {sizeof(P)...}, {(kind<P> | (unsigned)alignof(P) << 8)...}};
     }
 };
 

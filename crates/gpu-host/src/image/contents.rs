@@ -104,7 +104,7 @@ fn kernels(elf: &Elf<'_>) -> Result<Vec<KernelEntry>, Refusal> {
         let (bound, count) = (word(0)?, u64::from(word(1)?));
         let symbol = functions.get(&function).filter(|_| count < size);
         let symbol = symbol.ok_or("it is damaged: a kernel's description does not fit it")?;
-        let param = |index| Ok(Param::new(word(2 + index)?, kind(word(3 + count + index)?)));
+        let param = |index| Ok(param(word(2 + index)?, word(3 + count + index)?));
         let is_own =
             |name: &str| name.strip_prefix(owner).is_some_and(|rest| rest.starts_with('E'));
         let own: u64 = shared.iter().filter(|(name, ..)| is_own(name)).map(|(.., size)| size).sum();
@@ -120,13 +120,14 @@ fn kernels(elf: &Elf<'_>) -> Result<Vec<KernelEntry>, Refusal> {
     Ok(kernels)
 }
 
-fn kind(number: u32) -> ParamKind {
-    match number {
+fn param(size: u32, description: u32) -> Param {
+    let kind = match description & 0xff {
         0 => ParamKind::Pointer,
         1 => ParamKind::Integer,
         2 => ParamKind::Float,
         _ => ParamKind::Bytes,
-    }
+    };
+    Param::new(size, kind).aligned(description >> 8)
 }
 
 fn variables(elf: &Elf<'_>) -> Vec<Variable> {

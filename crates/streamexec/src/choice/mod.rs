@@ -1,6 +1,7 @@
 //! Which device a name, or no name, stands for.
 
-#[cfg(all(test, feature = "host"))]
+#[cfg(test)]
+#[cfg(feature = "host")]
 mod tests;
 
 use std::sync::Arc;
@@ -48,7 +49,7 @@ fn default_among(backends: &[Arc<dyn Backend>], setting: &str) -> Result<Device>
     if !setting.trim().is_empty() {
         return named_among(backends, setting).map_err(|error| {
             let message = format!("{VARIABLE} is {setting:?}: {}", error.message());
-            reworded(&error, message)
+            error.with_message(message)
         });
     }
     let (cpu, gpus): (Vec<_>, Vec<_>) = backends.iter().partition(|backend| backend.name() == HOST);
@@ -149,21 +150,6 @@ fn listing(headline: &str, failures: &[Failure]) -> String {
     failures.iter().fold(headline.to_owned(), |text, (what, error)| {
         format!("{text}\n  {what}: {}", error.to_string().replace('\n', "\n  "))
     })
-}
-
-/// The same device, code and remedy under another message.
-fn reworded(old: &Error, message: String) -> Error {
-    let mut new = Error::new(old.kind(), message);
-    if let Some(device) = old.device() {
-        new = new.on_device(device);
-    }
-    if let Some(code) = old.code() {
-        new = new.with_code(&code.name, code.number);
-    }
-    match old.remedy() {
-        Some(remedy) => new.with_remedy(remedy),
-        None => new,
-    }
 }
 
 fn enable(feature: &str) -> String {

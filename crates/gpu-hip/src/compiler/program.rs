@@ -1,0 +1,103 @@
+//! Compiles one source: the flags, the second attempts, and what is refused afterwards.
+
+use gpu_core::backend::headers_for;
+use gpu_core::backend::kit::{Job, common_flags, with_fewer_errors};
+use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
+
+use super::installation::Installation;
+use super::{Target, headers};
+use crate::NAME;
+
+/// How one attempt differs from another.
+#[derive(Clone, Copy)]
+struct Attempt {
+    /// Whether a 32-bit mask means the whole wave, rather than the caller's 32 lanes of it.
+    whole_waves: bool,
+    /// Whether the header comes first that nvcc includes unasked.
+    implied: bool,
+}
+
+pub(super) fn compile(
+    hiprtc: &Installation,
+    source: &str,
+    target: &Target,
+    options: &CompileOptions,
+) -> Result<Image> {
+    let run = |attempt| {
+        hiprtc.run(&Job {
+            source,
+            name: options.source_name(),
+            // hipRTC writes the source to this path below a temporary folder.
+            file: Some("source.hip"),
+            headers: headers_for(options, headers::BUILT_IN),
+            flags: flags(target, options, attempt),
+            instantiations: &options.instantiations,
+        })
+    };
+    let mut attempt = Attempt { whole_waves: knows_wave_width(source, options), implied: false };
+    let mut result = run(attempt);
+    // A header in an include folder has asked for the width.
+    if result.as_ref().is_err_and(|error| error.message().contains(headers::WIDTH_ASKED)) {
+        attempt.whole_waves = true;
+        result = run(attempt);
+    }
+    let image = result.or_else(|error| match error.kind() {
+        ErrorKind::Compile if rejects_target(&error) => Err(unknown_target(hiprtc, target)),
+        // It comes second, as sources written for run-time compilers define such names themselves.
+        ErrorKind::Compile => with_fewer_errors(error, run(Attempt { implied: true, ..attempt })),
+        _ => Err(error),
+    })?;
+    refuse_constructors(&image, options.source_name()).map(|()| image)
+}
+
+/// Whether the source shows that it was written with waves of any width in mind.
+fn knows_wave_width(source: &str, options: &CompileOptions) -> bool {
+    let others = options.headers.iter().chain(&options.defines).map(|(_, text)| text.as_str());
+    let signs = ["warpSize", "hip/hip_", "__HIP", "__AMDGCN"];
+    others.chain([source]).any(|text| signs.iter().any(|sign| text.contains(sign)))
+}
+
+fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec<u8>> {
+    let wide = target.has_wide_waves() || options.flags_for(NAME).any(|f| f == "-mwavefrontsize64");
+    let flags = [
+        (true, format!("--offload-arch={target}")),
+        (true, "-std=c++17".into()),
+        // Every runtime from 6.0 on loads this version. A generic target needs the next.
+        (!target.is_generic(), "-mcode-object-version=5".into()),
+        // Cooperative groups in hipRTC 6 have votes only with this.
+        (true, "-DHIP_ENABLE_WARP_SYNC_BUILTINS".into()),
+        (wide && attempt.whole_waves, "-D__SE_WHOLE_WAVES".into()),
+        (wide && !attempt.whole_waves, "-D__SE_HALF_WAVES".into()),
+        (true, format!("-include{}", headers::PRELUDE)),
+        (attempt.implied, "-includecuda_runtime.h".into()),
+        (options.fast_math, "-ffast-math".into()),
+        // As in CUDA, fast code still has infinities and NaN.
+        (options.fast_math, "-fno-finite-math-only".into()),
+        (options.line_info, "-gline-tables-only".into()),
+    ];
+    let flags = flags.into_iter().filter_map(|(on, flag)| on.then_some(flag));
+    common_flags(flags.collect(), options, NAME)
+}
+
+/// A target that comgr does not know fails before the compiler runs, and so leaves no log.
+fn rejects_target(error: &Error) -> bool {
+    let log = error.message().split_once('\n').map_or("", |(_, log)| log);
+    let is_compilers = error.code().is_some_and(|code| code.name == "HIPRTC_ERROR_COMPILATION");
+    is_compilers && (log.trim().is_empty() || log.contains("error: invalid target ID"))
+}
+
+fn unknown_target(hiprtc: &Installation, target: &Target) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("cannot compile for {target} with {hiprtc}"))
+        .with_remedy("check the target's processor and features, or install a ROCm that knows it")
+}
+
+/// The runtime runs these kernels on loading and unloading, where nobody has vouched for them.
+fn refuse_constructors(image: &Image, name: &str) -> Result<()> {
+    let Ok(contents) = gpu_image::inspect(&image.bytes) else { return Ok(()) };
+    let mut kernels = contents.images.iter().flat_map(|code| &code.kernels);
+    if !kernels.any(|kernel| kernel.symbol.starts_with("amdgcn.device.")) {
+        return Ok(());
+    }
+    let message = format!("{name} has a constructor or destructor that loading it would run");
+    Err(Error::new(ErrorKind::Compile, message).with_remedy("do that work in a kernel"))
+}

@@ -1,0 +1,79 @@
+//! Queuing kernels. The plain launch takes no lock and allocates nothing.
+
+use std::ptr::null_mut;
+
+use gpu_core::backend::kit::{Meaning, describe_launch};
+use gpu_core::backend::{RawLaunch, RawStream};
+use gpu_core::{Error, ErrorKind, Result};
+use hip_sys::runtime::{Runtime, hipError_t};
+
+use super::HipDevice;
+use crate::driver::explain;
+
+impl HipDevice {
+    /// # Safety
+    /// As for `RawDevice::launch`.
+    #[inline]
+    pub(super) unsafe fn queue_kernel(
+        &self,
+        stream: RawStream,
+        launch: &RawLaunch<'_>,
+    ) -> Result<()> {
+        let RawLaunch { grid: [x, y, z], block: [bx, by, bz], shared_memory: shared, .. } = *launch;
+        let (kernel, on) = (launch.kernel.as_ptr(), stream.as_ptr());
+        let args = launch.args.as_ptr().cast_mut().cast();
+        let code = if launch.options.is_plain() {
+            // SAFETY: the caller vouches for the launch, and the runtime only reads the arguments.
+            self.context.run(|hip| unsafe {
+                (hip.hipModuleLaunchKernel)(
+                    kernel,
+                    x,
+                    y,
+                    z,
+                    bx,
+                    by,
+                    bz,
+                    shared,
+                    on,
+                    args,
+                    null_mut(),
+                )
+            })
+        } else if let Some(extension) = launch.options.extensions().next() {
+            let what = format_args!("on AMD GPUs, the launch option {extension:?}");
+            return Err(self.context.blame(Error::unsupported(what)));
+        } else {
+            let routine = Runtime::hipModuleLaunchCooperativeKernel;
+            let queue = self.driver().optional("a cooperative launch", routine)?;
+            // SAFETY: as above.
+            self.context.run(|_| unsafe { queue(kernel, x, y, z, bx, by, bz, shared, on, args) })
+        };
+        // SAFETY: the stream is live.
+        (code == hipError_t::hipSuccess)
+            .then_some(())
+            .ok_or_else(|| unsafe { self.refused(stream, launch, code) })
+    }
+
+    /// # Safety
+    /// The stream is live.
+    #[cold]
+    #[inline(never)]
+    unsafe fn refused(&self, stream: RawStream, launch: &RawLaunch<'_>, code: hipError_t) -> Error {
+        // SAFETY: the stream is live.
+        let query = || self.context.run(|hip| unsafe { (hip.hipStreamQuery)(stream.as_ptr()) });
+        let meaning = match code {
+            // The code of a kernel's failure is also given to launches that are merely refused.
+            hipError_t::hipErrorLaunchFailure
+                if explain(query()).kind != ErrorKind::DeviceFault =>
+            {
+                let cause = "the kernel or the GPU does not allow it";
+                Meaning { kind: ErrorKind::InvalidLaunch, cause, remedy: "", ..explain(code) }
+            }
+            hipError_t::hipErrorInvalidValue => {
+                Meaning { kind: ErrorKind::InvalidLaunch, ..explain(code) }
+            }
+            _ => explain(code),
+        };
+        self.context.blame(meaning.failure(&describe_launch(launch)))
+    }
+}

@@ -1,0 +1,74 @@
+//! An open GPU. `raw.rs` implements the backend trait, and hands the longer jobs to the others.
+
+mod callback;
+mod info;
+mod launch;
+mod memory;
+mod module;
+mod raw;
+
+use std::fmt;
+use std::sync::Arc;
+
+use gpu_core::backend::RawDevice;
+use gpu_core::backend::kit::{self, Loadable, Modules};
+use gpu_core::{DeviceInfo, Result};
+pub(crate) use info::describe;
+
+use crate::compiler::{Compiler, Target};
+use crate::driver::{Context, Driver};
+
+/// What only an AMD GPU has. Reach it by downcasting a [`Device`](gpu_core::Device).
+pub struct HipDevice {
+    context: Context,
+    info: DeviceInfo,
+    target: Target,
+    compiler: Arc<Compiler>,
+    /// The runtime reads a module's image for as long as the module is loaded.
+    modules: Modules<Loadable>,
+}
+
+impl HipDevice {
+    pub(crate) fn open(
+        driver: &Arc<Driver>,
+        compiler: &Arc<Compiler>,
+        ordinal: usize,
+    ) -> Result<Self> {
+        let context = Context { driver: driver.clone(), device: driver.device(ordinal)? };
+        let info = describe(driver, ordinal)?;
+        let target = info.target.parse().map_err(|error| context.blame(error))?;
+        Ok(Self { context, info, target, compiler: compiler.clone(), modules: Modules::default() })
+    }
+
+    /// The processor, such as `gfx90a`. [`DeviceInfo::target`] has its features too.
+    pub fn processor(&self) -> &str {
+        self.target.processor()
+    }
+
+    /// Whether a feature of the target, such as `xnack` or `sramecc`, is on. It is `None` where the
+    /// processor has no such feature.
+    pub fn feature(&self, name: &str) -> Option<bool> {
+        self.target.feature(name)
+    }
+
+    /// The runtime's release, such as `(7, 2)`.
+    pub fn runtime_version(&self) -> (u32, u32) {
+        (self.driver().version.0, self.driver().version.1)
+    }
+
+    #[inline]
+    fn driver(&self) -> &Driver {
+        &self.context.driver
+    }
+
+    /// The runtime's number for `other`, if the same runtime opened it.
+    fn sibling(&self, other: &dyn RawDevice) -> Result<i32> {
+        kit::sibling(self, other, Self::driver).map(|other| other.context.device)
+    }
+}
+
+impl fmt::Debug for HipDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HipDevice").field("info", &self.info).finish_non_exhaustive()
+    }
+}

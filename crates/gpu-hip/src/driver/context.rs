@@ -1,0 +1,102 @@
+//! Running calls on one device from any thread. HIP has no contexts, only a current device.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use gpu_core::{Error, Result};
+use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
+
+use super::{Driver, explain};
+use crate::NAME;
+
+const SUCCESS: hipError_t = hipError_t::hipSuccess;
+
+/// A device of a runtime.
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub driver: Arc<Driver>,
+    pub device: hipDevice_t,
+}
+
+impl Context {
+    /// Makes a call on this device, as an attempt to do `what`.
+    #[inline]
+    pub fn call(
+        &self,
+        what: impl Display,
+        call: impl FnOnce(&Runtime) -> hipError_t,
+    ) -> Result<()> {
+        self.check(what, self.run(call))
+    }
+
+    /// Makes a call that answers "not ready" or success.
+    #[inline]
+    pub fn query(&self, what: &str, call: impl FnOnce(&Runtime) -> hipError_t) -> Result<bool> {
+        match self.run(call) {
+            hipError_t::hipErrorNotReady => Ok(false),
+            code => self.check(what, code).map(|()| true),
+        }
+    }
+
+    /// Makes a call on this device, and gives its code or that of the failure to select the device.
+    #[inline]
+    pub fn run(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
+        // The only device is always the current one.
+        let code = match self.driver.device_count {
+            1 => call(&self.driver.table),
+            _ => self.run_among_several(call),
+        };
+        if code != SUCCESS && code != hipError_t::hipErrorNotReady {
+            self.clear_last_error();
+        }
+        code
+    }
+
+    fn run_among_several(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
+        let (table, mut current) = (&*self.driver.table, 0);
+        // SAFETY: it writes one integer.
+        let mut code = unsafe { (table.hipGetDevice)(&mut current) };
+        let switches = code == SUCCESS && current != self.device;
+        if switches {
+            // SAFETY: it takes no pointer.
+            code = unsafe { (table.hipSetDevice)(self.device) };
+        }
+        if code != SUCCESS {
+            return code;
+        }
+        let code = call(table);
+        if switches {
+            // Other libraries rely on the thread's device. A failure here is not reported: the
+            // caller must learn whether the call took effect.
+            // SAFETY: it takes no pointer.
+            unsafe { (table.hipSetDevice)(current) };
+        }
+        code
+    }
+
+    /// HIP 7 remembers an error until it is read, and another library would take it for its own.
+    #[cold]
+    fn clear_last_error(&self) {
+        if let Ok(take) = self.driver.table.hipGetLastError() {
+            // SAFETY: it takes nothing.
+            unsafe { take() };
+        }
+    }
+
+    #[inline]
+    pub fn check(&self, what: impl Display, code: hipError_t) -> Result<()> {
+        if code == SUCCESS { Ok(()) } else { Err(self.failure(&what, code)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn failure(&self, what: &dyn Display, code: hipError_t) -> Error {
+        self.blame(explain(code).failure(what))
+    }
+
+    /// Names this device in an error.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error.on_device(format_args!("{NAME}:{}", self.device))
+    }
+}
