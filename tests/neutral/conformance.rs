@@ -2,18 +2,32 @@
 //! The stand-in finds a missing wait, an early free or a leak on every run, as no device does.
 
 use gpu_conformance::Case;
-use streamexec_tests::Machine;
+use streamexec_tests::{Machine, Rig};
 
 use super::{TWO_DEVICES, VENDOR};
 
-fn run(cases: &[(&str, Case)]) {
-    for &(name, case) in cases {
+fn run(cases: &[(&str, Case)], caching: bool) {
+    // The stand-ins have no kernel that asserts.
+    for &(name, case) in cases.iter().filter(|(name, _)| !name.contains("assertion")) {
         println!("{name}");
-        VENDOR.run_on(TWO_DEVICES, |rig| match case {
-            Case::Shared(case) | Case::Isolated(case) => case(&rig.backend.open(0)?),
-            Case::Pair(case) => case(&rig.backend.open(0)?, &rig.backend.open(1)?),
-            _ => panic!("{case:?} is of an unknown kind"),
-        });
+        let test = |rig: &Rig| {
+            let device = rig.backend.open(0)?;
+            device.set_memory_caching(caching);
+            match case {
+                Case::Shared(case) | Case::Isolated(case) => case(&device),
+                Case::Pair(case) => case(&device, &rig.backend.open(1)?),
+                _ => panic!("{case:?} is of an unknown kind"),
+            }
+        };
+        if !name.contains("forgotten") {
+            VENDOR.run_on(TWO_DEVICES, test);
+            continue;
+        }
+        // These cases leak a handle on purpose.
+        let folder = tempfile::tempdir().unwrap();
+        let rig = Rig::new((VENDOR.install)(folder.path(), TWO_DEVICES));
+        test(&rig).unwrap();
+        assert_eq!(rig.driver.complaints(), [""; 0]);
     }
 }
 
@@ -21,7 +35,7 @@ macro_rules! groups {
     ($($group:ident),*) => {$(
         #[test]
         fn $group() {
-            run(gpu_conformance::$group::cases::ALL);
+            run(gpu_conformance::$group::cases::ALL, true);
         }
     )*};
 }
@@ -31,16 +45,8 @@ groups!(ordering, peers, pinned, threads);
 
 #[test]
 fn ordering_and_pinned_memory_with_the_cache_off() {
-    for &(name, case) in
-        [gpu_conformance::ordering::cases::ALL, gpu_conformance::pinned::cases::ALL].concat().iter()
-    {
-        println!("{name}");
-        let Case::Shared(case) = case else { panic!("it needs more than a device") };
-        VENDOR.run(|device, _| {
-            device.set_memory_caching(false);
-            case(device)
-        });
-    }
+    run(gpu_conformance::ordering::cases::ALL, false);
+    run(gpu_conformance::pinned::cases::ALL, false);
 }
 
 #[test]

@@ -59,15 +59,22 @@ fn calls_of_a_clean_run() -> BTreeMap<String, usize> {
 }
 
 /// Gives whether the workload reported the failure.
-fn run_with(rig: &Rig, failure: Failure, code: i32) -> bool {
+fn run_with(rig: &Rig, routine: &'static str, earlier: usize, code: i32) -> bool {
     let token = Arc::default();
-    rig.driver.fail(failure);
+    rig.driver.fail(Failure::with(code).of(routine).after(earlier));
     let outcome = workload(&*rig.backend, &token);
     if let Err(error) = &outcome {
         assert_eq!(error.code().map(|code| code.number), Some(code.into()), "{error}");
         assert!(error.message().len() > 10, "{error}");
     }
-    rig.driver.assert_clean();
+    if routine == "cuDevicePrimaryCtxRelease_v2" {
+        // The reference that the driver refuses to take back is all that may be left.
+        let is_left = |object: &String| object.starts_with("context");
+        assert!(streamexec_tests::eventually(|| rig.driver.live_objects().iter().all(is_left)));
+        assert_eq!(rig.driver.complaints(), [""; 0]);
+    } else {
+        rig.driver.assert_clean();
+    }
     assert!(streamexec_tests::eventually(|| Arc::strong_count(&token) == 1), "a callback leaked");
     outcome.is_err()
 }
@@ -80,11 +87,9 @@ fn sweep(code: i32) {
         let step = if VENDOR.binding.contains(&routine) { 5 } else { 1 };
         for earlier in (0..count).step_by(step) {
             println!("call {earlier} of {routine}");
-            VENDOR.run_on(TWO_DEVICES, |rig| {
-                let failure = Failure::with(code).of(routine).after(earlier);
-                reported += usize::from(run_with(rig, failure, code));
-                Ok(())
-            });
+            let folder = tempfile::tempdir().unwrap();
+            let rig = Rig::new((VENDOR.install)(folder.path(), TWO_DEVICES));
+            reported += usize::from(run_with(&rig, routine, earlier, code));
             runs += 1;
         }
     }

@@ -13,6 +13,7 @@ cases! {
     Isolated trap_makes_every_later_call_return_the_first_cause,
     Isolated download_behind_a_trap_is_an_error_and_never_stale_data,
     Isolated callback_behind_a_trap_is_dropped_and_not_called,
+    Isolated failed_assertion_is_a_fault,
 }
 
 fn trap_kernel(device: &Device) -> Result<Kernel> {
@@ -68,5 +69,15 @@ fn callback_behind_a_trap_is_dropped_and_not_called(device: &Device) -> Result<(
     fails(queued.and_then(|()| stream.synchronize()), DeviceFault, &[]);
     // The limit only ends a case that has failed.
     assert_eq!(receive.recv_timeout(Duration::from_secs(30)), Err(RecvTimeoutError::Disconnected));
+    Ok(())
+}
+
+fn failed_assertion_is_a_fault(device: &Device) -> Result<()> {
+    let source = "#include <assert.h>\n__global__ void check(int x) { assert(x == 1); }";
+    let (stream, check) = (device.stream()?, device.compile(source)?.kernel("check")?);
+    // SAFETY: it takes one integer and touches no memory.
+    let run = |x: i32| unsafe { stream.launch(&check, Grid::new(1, 1), (x,)) };
+    run(1).and_then(|()| stream.synchronize())?;
+    fails(run(2).and_then(|()| stream.synchronize()), DeviceFault, &[]);
     Ok(())
 }

@@ -15,7 +15,7 @@ cases! {
     Shared every_kind_of_memory_is_a_pointer_and_none_is_null,
     Shared memory_behind_stored_pointers_is_ordered_when_it_is_named,
     Shared long_list_built_at_run_time_arrives_and_can_be_launched_again,
-    Shared wrong_number_or_size_of_arguments_is_refused_and_nothing_runs,
+    Shared wrong_number_size_or_alignment_of_arguments_is_refused_and_nothing_runs,
 }
 
 /// Launches one thread of a kernel in `kernels.cu`.
@@ -42,10 +42,17 @@ fn scalars_of_every_width_arrive(device: &Device) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Pair([u64; 2]);
+
+// SAFETY: it is two integers, with no padding.
+unsafe impl gpu_core::bytemuck::NoUninit for Pair {}
+
 fn structs_arrive_at_the_offsets_that_the_kernel_has(device: &Device) -> Result<()> {
     let stream = device.stream()?;
     let mut out = stream.zeros::<u64>(6)?;
-    let args = (1u8, ByValue([2u64, u64::MAX]), 4u32, Bytes(&[5, 6, 7]), &mut out);
+    let args = (1u8, ByValue(Pair([2, u64::MAX])), 4u32, Bytes(&[5, 6, 7]), &mut out);
     // SAFETY: the layouts match, and it writes 6 elements.
     unsafe { launch(&stream, "padded", args)? };
     assert_eq!(stream.download(&out)?, [1, 2, u64::MAX, 4, 5, 7]);
@@ -112,7 +119,9 @@ fn long_list_built_at_run_time_arrives_and_can_be_launched_again(device: &Device
     Ok(())
 }
 
-fn wrong_number_or_size_of_arguments_is_refused_and_nothing_runs(device: &Device) -> Result<()> {
+fn wrong_number_size_or_alignment_of_arguments_is_refused_and_nothing_runs(
+    device: &Device,
+) -> Result<()> {
     let stream = device.stream()?;
     let mut out = stream.zeros::<u64>(6)?;
     // SAFETY: each list is refused.
@@ -124,6 +133,8 @@ fn wrong_number_or_size_of_arguments_is_refused_and_nothing_runs(device: &Device
         fails(launch(&stream, "optional", (&mut out, 0u32)), InvalidLaunch, &["argument 2"]);
         let short = (1u8, ByValue([2u32; 3]), 4u32, Bytes(&[5; 3]), &mut out);
         fails(launch(&stream, "padded", short), InvalidLaunch, &["16 bytes", "12 bytes"]);
+        let loose = (1u8, ByValue([2u64; 2]), 4u32, Bytes(&[5; 3]), &mut out);
+        fails(launch(&stream, "padded", loose), InvalidLaunch, &["aligned to 16", "aligned to 8"]);
     }
     assert_eq!(stream.download(&out)?, [0; 6]);
     Ok(())

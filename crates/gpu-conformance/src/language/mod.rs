@@ -1,20 +1,59 @@
 //! The kernel language: one CUDA C++ source means the same on every backend.
 
-use gpu_core::{Device, Grid, Result};
+mod blocks;
+mod numbers;
 
-// `Shared name` runs beside other cases, and `Isolated name` in a process of its own. A case in a
-// submodule is listed as `Shared file::name`, and is `pub(super)`.
+use gpu_core::{Device, Grid, Pod, Result};
+
+use crate::fixture::module;
+
 cases! {
     __language_cases;
-    Shared kernel_writes_its_argument,
+    Shared usual_headers_can_be_included_in_any_order,
+    Shared blocks::static_and_dynamic_shared_memory_are_apart_and_belong_to_one_block,
+    Shared blocks::barrier_holds_after_some_threads_have_returned,
+    Shared blocks::barriers_count_votes,
+    Shared blocks::shuffles_and_votes_work_in_warps_of_32,
+    Shared blocks::tiles_of_cooperative_groups_reduce_and_shuffle,
+    Shared blocks::atomics_lose_nothing,
+    Shared numbers::vector_types_have_cudas_layout,
+    Shared numbers::halves_and_bfloats_round_to_even,
+    Shared numbers::math_library_is_accurate,
+    Shared numbers::integer_intrinsics_are_exact,
 }
 
-fn kernel_writes_its_argument(device: &Device) -> Result<()> {
-    let kernel = device.compile("__global__ void set(int* x) { *x = 7; }")?.kernel("set")?;
-    let stream = device.stream()?;
-    let mut x = stream.zeros::<i32>(1)?;
-    // SAFETY: every thread writes the same value to the one element of x.
-    unsafe { stream.launch(&kernel, Grid::covering(1), (&mut x,))? };
-    assert_eq!(stream.download(&x)?, [7]);
+/// Runs a kernel whose one parameter is `data`, and gives what it leaves there.
+///
+/// # Safety
+/// On that grid, the kernel stays within the data and has no race.
+unsafe fn run<T: Pod>(
+    device: &Device,
+    (source, name): (&'static str, &str),
+    grid: Grid,
+    data: &[T],
+) -> Result<Vec<T>> {
+    let (stream, kernel) = (device.stream()?, module(device, source)?.kernel(name)?);
+    let mut buffer = stream.upload(data)?;
+    // SAFETY: the caller's promise.
+    unsafe { stream.launch(&kernel, grid, (&mut buffer,))? };
+    stream.download(&buffer)
+}
+
+fn usual_headers_can_be_included_in_any_order(device: &Device) -> Result<()> {
+    macro_rules! source {
+        ($($header:literal)*) => {
+            concat!($("#include <", $header, ">\n",)* "__global__ void k(int64_t* x) {
+                *x = INT32_MAX + (int64_t)__half2float(__float2half(sqrtf(16) + M_PI));
+            }")
+        };
+    }
+    for source in [
+        source!("stdint.h" "math.h" "stdio.h" "cuda_runtime.h" "cuda_fp16.h" "hip/hip_runtime.h"),
+        source!("hip/hip_runtime.h" "hip/hip_fp16.h" "cuda.h" "cmath" "cstdint" "float.h"),
+    ] {
+        // SAFETY: one thread writes one element.
+        let x = unsafe { run(device, (source, "k"), Grid::new(1, 1), &[0i64])? };
+        assert_eq!(x, [i64::from(i32::MAX) + 7]);
+    }
     Ok(())
 }
