@@ -33,6 +33,7 @@
 
 pub mod backend;
 mod device;
+mod disk_cache;
 mod driver;
 mod error;
 mod launch;
@@ -46,6 +47,7 @@ mod transfer;
 pub use backend::{Backend, DevicePtr, Rows};
 pub use bytemuck::{self, Pod};
 pub use device::{Attribute, BankWidth, Device, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
+pub use disk_cache::{CacheUsage, DiskCache};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
@@ -54,7 +56,7 @@ pub use launch::{
 };
 pub use memory::{Allocator, Buffer, MemoryStats, Pinned, Slice, SliceMut, View};
 pub use module::{
-    CachePreference, CompileOptions, Image, Kernel, KernelInfo, Module, ModuleCache, ModuleSpec,
-    Param, ParamKind,
+    CachePreference, CompileOptions, Image, Includes, Kernel, KernelInfo, Module, ModuleCache,
+    ModuleSpec, Param, ParamKind,
 };
 pub use stream::{Event, Stream, Timer, Timing};

@@ -95,6 +95,10 @@ impl Backend for CudaBackend {
         self.0.compiler.compile(source, &target.parse()?, options)
     }
 
+    fn has_target(&self, target: &str) -> bool {
+        target.starts_with("sm_") || target.starts_with("compute_")
+    }
+
     fn components(&self) -> Vec<(String, Result<String>)> {
         let driver = self.driver();
         let compiler = self.0.compiler.describe(driver.as_ref().ok().map(|driver| driver.version));

@@ -96,6 +96,10 @@ impl Backend for HipBackend {
         self.0.compiler.compile(source, &target.parse()?, options, self.runtime_file())
     }
 
+    fn has_target(&self, target: &str) -> bool {
+        target.starts_with("gfx")
+    }
+
     fn components(&self) -> Vec<(String, Result<String>)> {
         let runtime = self.driver().map(ToString::to_string);
         let compiler = self.0.compiler.describe(self.runtime_file());

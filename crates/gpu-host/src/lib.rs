@@ -38,6 +38,7 @@ mod workers;
 
 pub use backend::{HostBackend, new_device};
 pub use device::HostDevice;
+pub use image::{Listing, inspect};
 pub use options::HostOptions;
 
 /// The backend's name, which also selects the compiler flags meant for it.

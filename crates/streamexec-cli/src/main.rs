@@ -1,6 +1,6 @@
 //! The `streamexec` command. `docs/command.md` is its manual.
 //!
-//! [`commands`] has a module for each subcommand. They share [`source`] for kernel files,
+//! [`commands`] has a module for each subcommand. They share [`program`] for kernel files,
 //! [`argument`] and [`mod@array`] for data, and [`output`] for replacing files.
 
 mod argument;
@@ -8,6 +8,7 @@ mod array;
 mod commands;
 mod memory;
 mod output;
+mod program;
 mod report;
 mod signals;
 mod source;

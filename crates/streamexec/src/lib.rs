@@ -36,9 +36,13 @@
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
 
 mod choice;
+mod compile;
+mod embed;
 mod registry;
 
 pub use choice::{default_device, device};
+pub use compile::compile;
+pub use embed::Embed;
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;

@@ -21,6 +21,7 @@ pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
 pub use std_headers::{STD_HEADERS, headers_for};
 
+pub use crate::disk_cache::compile_cached;
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 
 /// A family of devices and their compiler. Making one loads nothing and cannot fail.
@@ -42,6 +43,12 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Compiles CUDA C++ for `target`, such as `sm_90`. It needs no device.
     fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image>;
+
+    /// Whether `target` is of this backend's family, so that [`compile`](Self::compile) is the one
+    /// to ask. By default that is the backend's name, with or without `:` and more.
+    fn has_target(&self, target: &str) -> bool {
+        target.split(':').next() == Some(self.name())
+    }
 
     /// The driver and compiler that the backend uses, for people to read: each one's role, and its
     /// version and path or the reason that it is missing.

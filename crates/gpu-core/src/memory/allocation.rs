@@ -2,10 +2,11 @@
 
 use std::any::Any;
 use std::mem;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{Address, Allocator, Block, Lease, Space};
-use crate::backend::ALIGNMENT;
+use crate::backend::{ALIGNMENT, RawPinned};
 use crate::driver::Frees;
 use crate::module::Variable;
 use crate::order::{Points, Timeline, Usage};
@@ -59,7 +60,7 @@ impl Allocation {
     ) -> Result<Arc<Self>> {
         device.driver().check()?;
         if len == 0 {
-            return Ok(Self::empty(device));
+            return Ok(Self::empty(device, space));
         }
         let (lease, pending) = device.cache(space).take(len, timeline)?;
         let (address, usage) = (lease.address(), Usage::after(pending, timeline));
@@ -74,7 +75,7 @@ impl Allocation {
         let driver = device.driver();
         driver.check()?;
         if len == 0 {
-            return Ok(Self::empty(device));
+            return Ok(Self::empty(device, Space::Device));
         }
         let address = driver.noted(match allocator.allocate(device, len) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
@@ -92,8 +93,13 @@ impl Allocation {
         Ok(allocation)
     }
 
-    pub(crate) fn empty(device: &Device) -> Arc<Self> {
-        Self::new(device, Address::Device(DevicePtr::NULL), Origin::Nowhere)
+    fn empty(device: &Device, space: Space) -> Arc<Self> {
+        let host = NonNull::<u8>::dangling().map_addr(|one| one.saturating_add(ALIGNMENT - 1));
+        let address = match space {
+            Space::Device => Address::Device(DevicePtr::NULL),
+            Space::Pinned => Address::Pinned(RawPinned { host, device: DevicePtr::NULL }),
+        };
+        Self::new(device, address, Origin::Nowhere)
     }
 
     #[inline]

@@ -45,7 +45,6 @@ impl<T: Pod> Pinned<T> {
         let allocation = &self.0.allocation;
         allocation.device.driver().check()?;
         allocation.usage().wait_on_host(access)?;
-        // Only memory of no bytes lacks a host address.
         let start = allocation.address.on_host().map_or(NonNull::dangling(), NonNull::cast);
         Ok(NonNull::slice_from_raw_parts(start, self.len()))
     }

@@ -5,6 +5,7 @@ mod code;
 mod digest;
 mod grow_map;
 mod image;
+mod includes;
 mod info;
 mod kernel;
 mod lent;
@@ -16,7 +17,9 @@ mod spec;
 
 pub use cache::ModuleCache;
 pub(crate) use code::Variable;
+pub(crate) use digest::Digest;
 pub use image::Image;
+pub use includes::Includes;
 pub use info::{CachePreference, KernelInfo, Param, ParamKind};
 pub use kernel::Kernel;
 pub use loaded::Module;

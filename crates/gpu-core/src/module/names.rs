@@ -47,7 +47,7 @@ impl Names {
             &|name| {
                 let plain = squeeze(&name.plain);
                 let template = plain.split('<').next().unwrap_or_default();
-                [&plain, template]
+                [&plain, template, &squeeze(&name.full)]
                     .iter()
                     .any(|text| **text == squeezed || text.ends_with(&in_namespace))
             },
@@ -117,6 +117,7 @@ mod tests {
             ("_Z4blurPfi", "_Z4blurPfi"),
             ("blur(double *, int)", "_Z4blurPdi"),
             ("ns::scale<float>", "_ZN2ns5scaleIfEEvPT_"),
+            ("scale<float>(float*)", "_ZN2ns5scaleIfEEvPT_"),
             ("scale", "_ZN2ns5scaleIfEEvPT_"),
             ("hidden", "_ZN12_GLOBAL__N_16hiddenEPf"),
             ("tile<unsigned int,3>", "_Z4tileIjLi3EEvPT_"),

@@ -34,6 +34,8 @@ pub struct CompileOptions {
     pub line_info: bool,
     /// See [`flag`](Self::flag).
     pub flags: Vec<(String, String)>,
+    /// See [`skip_cache`](Self::skip_cache).
+    pub skip_cache: bool,
 }
 
 impl CompileOptions {
@@ -102,6 +104,13 @@ impl CompileOptions {
     #[must_use]
     pub fn flag(mut self, backend: impl Into<String>, flag: impl Into<String>) -> Self {
         self.flags.push((backend.into(), flag.into()));
+        self
+    }
+
+    /// Runs the compiler even if the [`DiskCache`](crate::DiskCache) has the result, and keeps none.
+    #[must_use]
+    pub fn skip_cache(mut self, on: bool) -> Self {
+        self.skip_cache = on;
         self
     }
 

@@ -203,3 +203,14 @@ impl Device {
         Err(self.driver().note(Error::new(ErrorKind::InvalidImage, message).with_remedy(remedy)))
     }
 }
+
+/// The [`ModuleSpec`] that `streamexec::Embed` wrote under this name in the build script.
+///
+/// It is a constant expression, for a `static`.
+#[macro_export]
+macro_rules! embedded {
+    ($name:literal) => {{
+        use $crate::ModuleSpec;
+        include!(concat!(env!("OUT_DIR"), "/", $name, ".streamexec.rs"))
+    }};
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Timeline;
+use crate::driver::process;
 use crate::{Error, ErrorKind, Result};
 
 /// The moment when a stream has finished its first `count` operations, all of which are queued.
@@ -58,6 +59,14 @@ impl Point {
         driver.call(|raw| unsafe { raw.synchronize_event(mark.event.raw()) })?;
         self.timeline.note_passed(mark.count);
         Ok(())
+    }
+
+    /// Whether its device has faulted, and the work before it will touch nothing more.
+    pub(super) fn is_void(&self) -> bool {
+        let fault = self.timeline.driver.check().err();
+        fault.is_some_and(|fault| fault.kind() == ErrorKind::DeviceFault)
+            && !process::in_callback()
+            && self.has_ended()
     }
 
     /// For the janitor: whether the work before it has finished or will never run.

@@ -143,6 +143,7 @@ impl Timeline {
         if !self.driver.is_related(&point.timeline.driver) {
             return point.wait();
         }
+        point.timeline.driver.check()?;
         let Some(mark) = point.timeline.mark(point.count)? else { return Ok(()) };
         // SAFETY: the stream is open, and the mark keeps alive an event of a related device.
         self.driver.noted(unsafe { self.driver.raw().wait_event(self.raw, mark.event.raw()) })?;

@@ -48,20 +48,29 @@ pub(super) struct History {
     home: Option<Arc<Timeline>>,
     /// The last write, or all that an earlier owner of the memory left pending.
     writes: Points,
+    /// Whether `writes` is this owner's.
+    is_written: bool,
     pub(super) reads: Points,
     pub(super) eager_uses: u32,
 }
 
 impl History {
-    /// The points that an access must come after.
+    /// The points that an access must come after. One on a device that has faulted counts only if
+    /// it was to write the contents, and then makes the access fail.
     pub(super) fn conflicts(&self, access: Access) -> impl Iterator<Item = &Point> {
-        self.writes.iter().chain(self.reads.iter().filter(move |_| access == Access::Write))
+        let writes = self.writes.iter().filter(|point| self.is_written || !point.is_void());
+        let reads =
+            self.reads.iter().filter(move |point| access == Access::Write && !point.is_void());
+        writes.chain(reads)
     }
 
     /// Notes an access that has been ordered after its conflicts.
     pub(super) fn note(&mut self, access: Access, point: Point) {
         match access {
-            Access::Write => (self.writes, self.reads) = (point.into(), Points::default()),
+            Access::Write => {
+                (self.writes, self.reads, self.is_written) =
+                    (point.into(), Points::default(), true);
+            }
             Access::Read => self.reads.add(point),
         }
     }

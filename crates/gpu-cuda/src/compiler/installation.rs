@@ -72,7 +72,14 @@ impl Installation {
 
     /// Tries the built-in headers first, so that what compiles with them gives the same code
     /// whether or not a toolkit is installed.
-    pub fn compile(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
+    pub fn compile(
+        &self,
+        source: &str,
+        plan: &Plan,
+        options: &CompileOptions,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Image> {
+        files.extend(self.table.path().map(Path::to_owned));
         let mut best = match self.attempt(source, plan, options) {
             Err(error) if error.code().is_some() => error,
             result => return result,
@@ -87,12 +94,15 @@ impl Installation {
         };
         let mut others = vec![implied(options)];
         if let Some(folder) = &self.headers {
-            let with_toolkit = options.clone().include_dir(folder);
+            let with_toolkit = with_all_folders(&options.clone().include_dir(folder));
             others.extend([with_toolkit.clone(), implied(&with_toolkit)]);
         }
         for options in &others {
             match self.attempt(source, plan, options) {
-                Ok(image) => return Ok(image),
+                Ok(image) => {
+                    files.extend(options.includes(source).files().map(Path::to_owned));
+                    return Ok(image);
+                }
                 Err(error) if badness(&error) < badness(&best) => best = error,
                 Err(_) => {}
             }
@@ -106,13 +116,12 @@ impl Installation {
     }
 
     fn attempt(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
-        let options = with_all_folders(options);
         let job = Job {
             source,
             name: options.source_name(),
             file: None,
-            headers: headers_for(&options, headers::BUILT_IN),
-            flags: flags(plan, &options),
+            headers: headers_for(options, headers::BUILT_IN),
+            flags: flags(plan, options),
             instantiations: &options.instantiations,
         };
         let table = &self.table;
@@ -158,7 +167,7 @@ fn badness(error: &Error) -> (bool, usize) {
 }
 
 /// The same options, with every folder that NVRTC will search among the include folders.
-fn with_all_folders(options: &CompileOptions) -> CompileOptions {
+pub(super) fn with_all_folders(options: &CompileOptions) -> CompileOptions {
     let mut all = options.clone();
     let by_flag = options.flags_for(NAME).filter_map(|flag| {
         let folder = flag.strip_prefix("-I").or_else(|| flag.strip_prefix("--include-path="))?;

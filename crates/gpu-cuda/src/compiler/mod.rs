@@ -8,16 +8,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gpu_core::backend::kit::Version;
+use gpu_core::backend::compile_cached;
+use gpu_core::backend::kit::{Setup, Version};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, NotFound, Search};
 use installation::Installation;
 use target::Fit;
 pub(crate) use target::Target;
 
-/// Nothing is searched for or loaded before the first compile.
+/// Nothing is searched for or loaded before the first compile, nor loaded for one that is cached.
 pub(crate) struct Compiler {
     search: OnceLock<Search>,
+    setup: OnceLock<Setup>,
     loaded: Mutex<HashMap<PathBuf, Result<Arc<Installation>, String>>>,
 }
 
@@ -25,7 +27,7 @@ impl Compiler {
     /// Uses `file`, or else searches.
     pub fn new(file: Option<&Path>) -> Self {
         let search = file.map_or_else(OnceLock::new, |file| Search::only("NVRTC", file).into());
-        Self { search, loaded: Mutex::default() }
+        Self { search, setup: OnceLock::new(), loaded: Mutex::default() }
     }
 
     pub fn compile(
@@ -35,13 +37,28 @@ impl Compiler {
         options: &CompileOptions,
     ) -> Result<Image> {
         options.validate()?;
+        let options = &installation::with_all_folders(options);
+        let setup = self.setup.get_or_init(|| Setup::new(self.search(), headers::BUILT_IN));
+        compile_cached(&(setup, target), source, options, |files| {
+            self.run(source, target, options, files)
+        })
+    }
+
+    /// Adds what it uses of an installation to `files`.
+    fn run(
+        &self,
+        source: &str,
+        target: &Target,
+        options: &CompileOptions,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Image> {
         loop {
             let (nvrtc, plan) = self.choose(|nvrtc| {
                 let plan = target.plan(nvrtc.version, &nvrtc.architectures)?;
                 Ok((plan.fit, plan))
             })?;
             // The first compile is the trial. A broken installation is not chosen again.
-            let mut image = match nvrtc.compile(source, &plan, options) {
+            let mut image = match nvrtc.compile(source, &plan, options, files) {
                 Err(_) if nvrtc.defect().is_some() => continue,
                 result => result?,
             };
@@ -74,10 +91,8 @@ impl Compiler {
         &self,
         judge: impl Fn(&Installation) -> Result<(Fit, T)>,
     ) -> Result<(Arc<Installation>, T)> {
-        let search =
-            self.search.get_or_init(|| cuda_driver_sys::nvrtc::search(&Environment::current()));
         let (mut lesser, mut unfit) = (Vec::new(), None);
-        let exact = search.find(|file| {
+        let exact = self.search().find(|file| {
             let nvrtc = self.load(file)?;
             match judge(&nvrtc) {
                 Ok((Fit::Exact, verdict)) => return Ok((nvrtc, verdict)),
@@ -90,6 +105,10 @@ impl Compiler {
             Some((_, nvrtc, verdict)) => Ok((nvrtc, verdict)),
             None => Err(unfit.unwrap_or_else(|| missing(&tried))),
         })
+    }
+
+    fn search(&self) -> &Search {
+        self.search.get_or_init(|| cuda_driver_sys::nvrtc::search(&Environment::current()))
     }
 
     fn load(&self, file: &Path) -> Result<Arc<Installation>, String> {

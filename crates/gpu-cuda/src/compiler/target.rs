@@ -6,7 +6,7 @@ use gpu_core::backend::kit::Version;
 use gpu_core::{Error, ErrorKind, Result};
 
 /// An architecture, and where its code will run.
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(crate) struct Target {
     /// 90 for `sm_90a`.
     number: u32,

@@ -82,16 +82,15 @@ impl Context {
         current: CUcontext,
         call: impl FnOnce(&sys::Driver) -> CUresult,
     ) -> CUresult {
-        if code != SUCCESS {
-            return code;
-        }
         let table = &self.driver.table;
         // The CUDA runtime would bind this very context on such a thread, so it sees no change.
         // Another device's context would change the runtime's current device.
-        let stays = current.is_null() && self.ordinal == 0;
+        let stays = code == SUCCESS && current.is_null() && self.ordinal == 0;
         let bind = if stays { table.cuCtxSetCurrent } else { table.cuCtxPushCurrent_v2 };
+        // A release that cannot bind leaks, and has nobody to tell, so it is worth a second try.
         // SAFETY: `self` holds a reference to the context.
-        let code = unsafe { bind(self.handle) };
+        let code =
+            unsafe { if bind(self.handle) == SUCCESS { SUCCESS } else { bind(self.handle) } };
         if code != SUCCESS {
             return code;
         }

@@ -35,6 +35,10 @@ impl Installation {
         Ok(Self { table: ManuallyDrop::new(table), file, comgr: ManuallyDrop::new(comgr) })
     }
 
+    pub fn files(&self) -> [PathBuf; 2] {
+        [self.file.clone(), self.comgr.path().to_owned()]
+    }
+
     pub fn run(&self, job: &Job<'_>) -> Result<Image> {
         let table = &self.table;
         let rtc = Rtc {

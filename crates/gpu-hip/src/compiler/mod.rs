@@ -8,6 +8,8 @@ mod target;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use gpu_core::backend::compile_cached;
+use gpu_core::backend::kit::Setup;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Search};
 use installation::Installation;
@@ -17,13 +19,14 @@ pub(crate) use target::Target;
 /// `runtime`, the file of the HIP runtime, is preferred.
 pub(crate) struct Compiler {
     file: Option<PathBuf>,
+    search: OnceLock<(Search, Setup)>,
     found: OnceLock<Result<Installation>>,
 }
 
 impl Compiler {
     /// Uses `file`, or else searches.
     pub fn new(file: Option<&Path>) -> Self {
-        Self { file: file.map(Path::to_owned), found: OnceLock::new() }
+        Self { file: file.map(Path::to_owned), search: OnceLock::new(), found: OnceLock::new() }
     }
 
     pub fn compile(
@@ -34,7 +37,12 @@ impl Compiler {
         runtime: Option<&Path>,
     ) -> Result<Image> {
         options.validate()?;
-        program::compile(self.installation(runtime)?, source, target, options)
+        let setup = (self.search(runtime).1, target.to_string());
+        compile_cached(&setup, source, options, |files| {
+            let hiprtc = self.installation(runtime)?;
+            files.extend(hiprtc.files());
+            program::compile(hiprtc, source, target, options)
+        })
     }
 
     /// The release and files of the hipRTC in use.
@@ -42,13 +50,20 @@ impl Compiler {
         self.installation(runtime).map(ToString::to_string)
     }
 
-    fn installation(&self, runtime: Option<&Path>) -> Result<&Installation> {
-        let find = || {
-            let environment = Environment::current();
+    fn search(&self, runtime: Option<&Path>) -> &(Search, Setup) {
+        self.search.get_or_init(|| {
             let search = match &self.file {
                 Some(file) => Search::only("hipRTC", file),
-                None => hip_sys::hiprtc::search(&environment, runtime),
+                None => hip_sys::hiprtc::search(&Environment::current(), runtime),
             };
+            let setup = Setup::new(&search, headers::BUILT_IN);
+            (search, setup)
+        })
+    }
+
+    fn installation(&self, runtime: Option<&Path>) -> Result<&Installation> {
+        let find = || {
+            let (environment, (search, _)) = (Environment::current(), self.search(runtime));
             search.find(|file| Installation::load(&environment, file)).map_err(|tried| {
                 Error::new(ErrorKind::Unavailable, tried.to_string()).with_remedy(
                     "install ROCm 6 or later, or name hipRTC's file in STREAMEXEC_HIPRTC_LIBRARY",

@@ -43,6 +43,18 @@ impl Compiler {
         Ok(compiler)
     }
 
+    /// What decides which compiler is found and what it reads, without running any.
+    pub(super) fn settings(program: Option<&Path>) -> impl std::hash::Hash {
+        (program, ["CXX", "CXXFLAGS", "PATH", "CPATH", "CPLUS_INCLUDE_PATH"].map(env::var_os))
+    }
+
+    /// Where it is or may come to be.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let name = self.tool.path();
+        folders.into_iter().map(move |folder| folder.join(name)).chain([name.to_owned()])
+    }
+
     fn probe(program: Option<&Path>) -> Result<Self, String> {
         let triple = format!("{}-unknown-linux-gnu", env::consts::ARCH);
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;

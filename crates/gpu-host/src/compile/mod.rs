@@ -7,9 +7,10 @@ mod headers;
 mod log;
 mod rewrite;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use compiler::Compiler;
+use gpu_core::backend::compile_cached;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
 use self::folder::Folder;
@@ -24,19 +25,33 @@ pub(crate) fn compile(
 ) -> Result<Image> {
     options.validate()?;
     let target = Target::parse(target)?;
-    let compiler = Compiler::find(program)?;
+    let headers = (headers::FILES, headers::ALIASES);
+    let setup = (env!("CARGO_PKG_VERSION"), headers, target.flags(), Compiler::settings(program));
+    compile_cached(&setup, source, options, |files| {
+        run(&*Compiler::find(program)?, source, target, options, files)
+    })
+}
+
+/// Adds the compiler and the system's headers to `files`.
+fn run(
+    compiler: &Compiler,
+    source: &str,
+    target: Target,
+    options: &CompileOptions,
+    files: &mut Vec<PathBuf>,
+) -> Result<Image> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let folder = Folder::new(source, options)?;
     let mut log = Log::new(source, options, &folder);
     let command = || {
         let mut command = compiler.command();
-        command.args(flags::common(&compiler, target, options));
+        command.args(flags::common(compiler, target, options));
         command
     };
 
-    let text = log.run(command().arg("-E").args(folder.inputs()))?;
-    let text =
-        rewrite::rewrite(&folder.hide_path(&text)).map_err(|problem| log.failure(&problem))?;
+    let text = folder.hide_path(&log.run(command().arg("-E").args(folder.inputs()))?);
+    files.extend(compiler.files().chain(rewrite::system_headers(&text)));
+    let text = rewrite::rewrite(&text).map_err(|problem| log.failure(&problem))?;
     let (rewritten, library) = (folder.write("kernel.ii", &text)?, folder.path("kernel.so"));
     log.run(command().arg(rewritten).arg("-o").arg(&library).args(flags::LINK))?;
 

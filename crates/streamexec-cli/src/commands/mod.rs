@@ -1,14 +1,24 @@
 //! The subcommands. Each has its options in a struct with an `execute` method.
 
+mod cache;
+mod compile;
 mod devices;
+mod inspect;
 mod run;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List the backends and their devices, or why one is unavailable
     Devices(devices::Devices),
-    /// Compile a kernel and run it on arrays and pictures
+    /// Run a kernel, from source or compiled code, on arrays and pictures
     Run(Box<run::Run>),
+    /// Compile a source for a target; it needs the compiler, and no GPU
+    Compile(compile::Compile),
+    /// Show the format, targets, kernels and parameters of compiled code
+    Inspect(inspect::Inspect),
+    /// Show or clear the disk cache of compiled kernels
+    #[command(subcommand)]
+    Cache(cache::Cache),
 }
 
 impl Command {
@@ -16,6 +26,9 @@ impl Command {
         match self {
             Self::Devices(command) => command.execute(),
             Self::Run(command) => command.execute(),
+            Self::Compile(command) => command.execute(),
+            Self::Inspect(command) => command.execute(),
+            Self::Cache(command) => command.execute(),
         }
     }
 }

@@ -12,12 +12,13 @@ use anyhow::{Context, Result, ensure};
 use streamexec::CompileOptions;
 
 pub use declaration::declared_types;
+pub use decode::decode;
 
 use crate::report;
 use includes::{decode_includes, folder_of};
 
 /// Far above real sources, and low enough that naming a data file by mistake fails quickly.
-const MAX_SOURCE: u64 = 64 << 20;
+pub const MAX_SOURCE: u64 = 64 << 20;
 
 /// The compiler's options on the command line.
 #[derive(Debug, clap::Args)]
@@ -39,9 +40,9 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(path: &Path, flags: &CompilerFlags) -> Result<Self> {
+    pub fn new(path: &Path, bytes: &[u8], flags: &CompilerFlags) -> Result<Self> {
         let name = report::name(path);
-        let mut text = read_text(path).with_context(|| format!("cannot read `{name}`"))?.text;
+        let mut text = text_of(bytes)?.text;
         let mut options = CompileOptions::new().file_name(name);
         for (name, value) in &flags.define {
             options = options.define(name, value);
@@ -73,10 +74,14 @@ struct Text {
 fn read_text(path: &Path) -> Result<Text> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_SOURCE + 1).read_to_end(&mut bytes)?;
+    text_of(&bytes)
+}
+
+fn text_of(bytes: &[u8]) -> Result<Text> {
     let limit = report::size(MAX_SOURCE);
     ensure!(bytes.len() as u64 <= MAX_SOURCE, "it is larger than {limit}, the limit for a source");
-    let text = decode::decode(&bytes).context("it holds binary data, not CUDA C++ source")?;
-    let was_plain = str::from_utf8(&bytes).is_ok_and(|raw| raw.replace("\r\n", "\n") == text);
+    let text = decode(bytes).context("it holds binary data, not CUDA C++ source")?;
+    let was_plain = str::from_utf8(bytes).is_ok_and(|raw| raw.replace("\r\n", "\n") == text);
     Ok(Text { text, was_plain })
 }
 

@@ -7,6 +7,7 @@ mod codes;
 mod devices;
 mod modules;
 mod program;
+mod setup;
 mod start;
 
 pub use callback::{queue_callback, run_callback};
@@ -14,4 +15,5 @@ pub use codes::Meaning;
 pub use devices::{checked_ordinal, describe_launch, sibling};
 pub use modules::{Loadable, Modules, c_symbol};
 pub use program::{Job, Rtc, common_flags, with_fewer_errors};
+pub use setup::Setup;
 pub use start::{Process, Refusal, Vendor, Version, has_pci_device};

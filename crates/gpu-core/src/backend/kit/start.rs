@@ -9,7 +9,7 @@ use super::Meaning;
 use crate::{Error, ErrorKind, Result};
 
 /// A major and a minor release number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(pub u32, pub u32);
 
 impl fmt::Display for Version {

@@ -126,11 +126,8 @@ impl Cache {
         if timeline.is_none() {
             // Pinning costs far more than asking whether a block's work has finished by now.
             let candidates: Vec<Points> = self.pool.lock().candidates(size).cloned().collect();
-            for pending in candidates {
-                if pending.poll()? {
-                    break;
-                }
-            }
+            // Another device's fault is not this one's, and its own shows in the next driver call.
+            let _ = candidates.iter().any(|pending| pending.poll().unwrap_or(false));
         }
         let mut pool = self.pool.lock();
         pool.clear_shelf();
@@ -145,7 +142,11 @@ impl Cache {
         }
 
         let whole = size.next_multiple_of(GRANULE);
-        match self.supply.obtain(if whole <= self.supply.room() { whole } else { size }) {
+        let segment = self.supply.obtain(whole).or_else(|error| match error.kind() {
+            ErrorKind::OutOfMemory if size < whole => self.supply.obtain(size),
+            _ => Err(error),
+        });
+        match segment {
             Ok(segment) => Ok(self.pool.lock().add_and_take(segment, size)),
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                 self.pool.lock().take_busy(size, 1).ok_or(error)

@@ -10,6 +10,7 @@ mod tokens;
 use std::ops::Range;
 
 use tokens::Tokens;
+pub(super) use tokens::system_headers;
 
 /// Words that are followed by parentheses without being a function's name.
 const SPECIFIERS: &[&str] =

@@ -1,6 +1,7 @@
 //! Splits preprocessed C++ into tokens, as finely as the rewrite needs.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 pub(super) struct Token {
     pub(super) span: Range<usize>,
@@ -145,6 +146,13 @@ impl<'a> Tokens<'a> {
             format!("{}:{}", file.replace("\\\\", "\\"), marker.line + up)
         })
     }
+}
+
+/// The system's files that went into preprocessed source.
+pub(in crate::compile) fn system_headers(source: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let markers = source.split(|&byte| byte == b'\n').filter_map(Marker::parse);
+    let theirs = markers.filter(|marker| marker.is_system && marker.file.starts_with(b"/"));
+    theirs.map(|marker| String::from_utf8_lossy(marker.file).into_owned().into())
 }
 
 /// A line such as `# 12 "file.h" 1 3`.

@@ -1,7 +1,7 @@
-//! From a source and a name to a kernel.
+//! From a program and a name to a kernel.
 
 use anyhow::{Result, anyhow};
-use streamexec::{Device, ErrorKind, Kernel, Module};
+use streamexec::{Device, ErrorKind, Kernel, Module, ModuleSpec};
 
 use crate::report::say;
 use crate::source::Source;
@@ -31,6 +31,12 @@ pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> 
         }
         Err(error) => Err(error.into()),
     }
+}
+
+pub fn load(device: &Device, code: &[u8], name: &str) -> Result<Kernel> {
+    // SAFETY: the user asks for this code to be run, which is more than loading it.
+    let spec = unsafe { ModuleSpec::new().image(code.to_vec()) };
+    Ok(device.load_spec(&spec)?.kernel(name)?)
 }
 
 fn find(module: &Module, name: &str) -> streamexec::Result<Kernel> {

@@ -14,7 +14,8 @@ pub use options::Run;
 use crate::argument::Argument;
 use crate::array::{Class, Element};
 use crate::output::{Batch, Target};
-use crate::report::{Usage, milliseconds, say};
+use crate::program::Program;
+use crate::report::{Usage, milliseconds, name, say};
 use crate::source::{Source, declared_types};
 use crate::{memory, signals};
 use operand::Operand;
@@ -22,10 +23,10 @@ use operand::Operand;
 impl Run {
     pub fn execute(self) -> Result<()> {
         let targets = self.check_outputs()?;
-        let source = Source::read(&self.file, &self.compiler)?;
+        let program = Program::read(&self.file, &self.compiler)?;
         let mut batch = Batch::default();
         // All that the kernel could have damaged is freed before any file is replaced.
-        let written = self.compute(&source, &targets, &mut batch)?;
+        let written = self.compute(&program, &targets, &mut batch)?;
         batch.commit()?;
         written.iter().for_each(|output| say(format_args!("wrote: {output}")));
         Ok(())
@@ -56,17 +57,23 @@ impl Run {
     /// Runs the kernel, adds its outputs to `batch`, and describes them.
     fn compute<'a>(
         &self,
-        source: &Source,
+        program: &Program,
         targets: &'a [Option<Target>],
         batch: &mut Batch<'a>,
     ) -> Result<Vec<String>> {
         let device = self.open_device()?;
         say(format_args!("device: {} ({})", device.info(), device.info().name));
         let stream = device.stream()?;
-        let kernel = kernel::build(&device, source, &self.kernel)?;
+        let kernel = match program {
+            Program::Source(source) => kernel::build(&device, source, &self.kernel)?,
+            Program::Compiled(code) => kernel::load(&device, code, &self.kernel)
+                .with_context(|| format!("cannot use `{}`", name(&self.file)))?,
+        };
         let load = |argument| Operand::load(argument, &stream, self.repeat > 1);
         let mut operands = self.arguments.iter().map(load).collect::<Result<Vec<_>>>()?;
-        self.warn_about_types(source, &operands);
+        if let Program::Source(source) = program {
+            self.warn_about_types(source, &operands);
+        }
 
         // On a GPU, a kernel's faults come back as errors.
         if device.info().backend == "host" {

@@ -22,7 +22,7 @@ Example:
 #[derive(Debug, clap::Args)]
 #[command(after_help = ARGUMENTS)]
 pub struct Run {
-    /// The CUDA C++ source
+    /// CUDA C++ source, or compiled code of any format that `inspect` reads
     pub(super) file: PathBuf,
 
     /// The kernel's name; a template takes its arguments, as in 'scale<float>'

@@ -1,0 +1,66 @@
+//! Keeps compiled kernels on disk, so that a second compile is a read.
+//!
+//! An entry's name is a hash of all that is known before the compiler runs: the source, the options,
+//! the content of the user's included files, and how the backend will look for its compiler. The
+//! entry lists the compiler's own files, with their sizes and times, and counts only while those
+//! hold. A hit therefore loads no compiler.
+
+mod entry;
+mod store;
+
+use std::hash::Hash;
+use std::path::PathBuf;
+
+use entry::Entry;
+pub use store::{CacheUsage, DiskCache};
+
+use crate::module::Digest;
+use crate::{CompileOptions, Image, Result};
+
+/// Gives the cached image, or else what `compile` makes, which it then keeps.
+///
+/// `setup` stands for all else that decides the result: the backend and its release, the target,
+/// its built-in headers, and how it finds its compiler. `compile` adds to its list each file of the
+/// compiler's that it used, and each whose appearing would change its choice.
+pub fn compile_cached(
+    setup: &impl Hash,
+    source: &str,
+    options: &CompileOptions,
+    compile: impl FnOnce(&mut Vec<PathBuf>) -> Result<Image>,
+) -> Result<Image> {
+    match DiskCache::current() {
+        Some(cache) => through(&cache, setup, source, options, compile),
+        None => compile(&mut Vec::new()),
+    }
+}
+
+fn through(
+    cache: &DiskCache,
+    setup: &impl Hash,
+    source: &str,
+    options: &CompileOptions,
+    compile: impl FnOnce(&mut Vec<PathBuf>) -> Result<Image>,
+) -> Result<Image> {
+    let key_now = || {
+        let includes = options.includes(source);
+        includes.is_complete().then(|| Digest::of(&(setup, source, options, includes)))
+    };
+    let mut files = Vec::new();
+    let Some(key) = (!options.skip_cache && cache.limit() > 0).then(key_now).flatten() else {
+        return compile(&mut files);
+    };
+    let stored = cache.read(&key).and_then(|bytes| Entry::decode(&key, &bytes));
+    if let Some(entry) = stored.filter(Entry::is_current) {
+        return Ok(entry.image);
+    }
+    let entry = Entry::new(compile(&mut files)?, files);
+    // A header that was saved meanwhile may or may not have reached the compiler.
+    if key_now() == Some(key) {
+        // The cache is only a convenience, so its failures are nobody's concern.
+        let _ = cache.write(&key, &entry.encode(&key));
+    }
+    Ok(entry.image)
+}
+
+#[cfg(test)]
+mod tests;

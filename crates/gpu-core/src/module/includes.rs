@@ -1,0 +1,83 @@
+//! Finds the files that a source may include, with no preprocessor.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Digest;
+use crate::CompileOptions;
+
+/// The files that a compile may read. Conditions are not evaluated, and a name is sought in every
+/// folder, so the compiler may read fewer.
+#[derive(Clone, Debug, Hash)]
+pub struct Includes {
+    files: BTreeMap<PathBuf, Digest>,
+    is_complete: bool,
+}
+
+impl Includes {
+    /// The files that exist now.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
+    }
+
+    /// It is `false` where a macro or a compiler's flag may name further files.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+}
+
+impl CompileOptions {
+    /// Follows the includes of `source` through the given headers and the include folders.
+    pub fn includes(&self, source: &str) -> Includes {
+        let names_files = |(_, flag): &(_, String)| {
+            ["-I", "-i", "@"].iter().any(|start| flag.starts_with(start))
+                || ["include", "file", "/", "\\"].iter().any(|part| flag.contains(part))
+        };
+        let is_complete = !self.flags.iter().any(names_files);
+        let mut found = Includes { files: BTreeMap::new(), is_complete };
+
+        let beside = |name: &str| Path::new(".").join(name).with_file_name("");
+        let given = self.headers.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        let mut wanted = Vec::new();
+        for (name, text) in given.chain([(self.source_name(), source)]) {
+            found.is_complete &= self.seek(text, &beside(name), &mut wanted);
+        }
+        while let Some(path) = wanted.pop() {
+            // One spelling for each folder ends cycles. A linked file's neighbours are the link's.
+            let folder = path.is_file().then(|| path.parent()?.canonicalize().ok()).flatten();
+            let Some((folder, name)) = folder.zip(path.file_name()) else { continue };
+            let path = folder.join(name);
+            if found.files.contains_key(&path) {
+                continue;
+            }
+            let bytes = std::fs::read(&path).inspect_err(|_| found.is_complete = false);
+            let bytes = bytes.unwrap_or_default();
+            found.is_complete &= self.seek(&String::from_utf8_lossy(&bytes), &folder, &mut wanted);
+            found.files.insert(path, Digest::of(&bytes));
+        }
+        found
+    }
+
+    /// Adds each place where an include of `text` may be, and tells whether all were spelled out.
+    fn seek(&self, text: &str, folder: &Path, wanted: &mut Vec<PathBuf>) -> bool {
+        let mut is_complete = true;
+        for (at, word) in ["include", "embed"].iter().flat_map(|word| text.match_indices(word)) {
+            let before = text[..at].trim_end_matches([' ', '\t']);
+            let after = text[at + word.len()..].trim_start_matches("_next").trim_start();
+            let operand = match after.strip_prefix('(') {
+                Some(operand) if before.ends_with("__has_") => operand.trim_start(),
+                _ if before.ends_with('#') || before.ends_with("*/") => after,
+                _ => continue,
+            };
+            match operand.strip_prefix(['"', '<']).and_then(|rest| rest.split_once(['"', '>'])) {
+                Some((name, _)) => {
+                    let folders =
+                        self.include_dirs.iter().map(|folder| Path::new(".").join(folder));
+                    wanted.extend(folders.chain([folder.into()]).map(|folder| folder.join(name)));
+                }
+                None => is_complete = false,
+            }
+        }
+        is_complete
+    }
+}

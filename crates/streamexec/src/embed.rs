@@ -1,0 +1,165 @@
+//! Compiling ahead of time, in a build script.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use gpu_core::{CompileOptions, Error, ErrorKind, Result};
+
+/// Compiles a kernel file in a build script, so that the program needs no compiler when it runs.
+///
+/// ```no_run
+/// // build.rs
+/// streamexec::Embed::new("src/saxpy.cu")
+///     .target("host")
+///     .target_if_available("sm_90")
+///     .target_if_available("gfx942")
+///     .write("saxpy")?;
+/// # Ok::<(), streamexec::Error>(())
+/// ```
+///
+/// The program then has `static SAXPY: ModuleSpec = embedded!("saxpy");`, with
+/// [`embedded!`](crate::embedded).
+#[derive(Clone, Debug)]
+pub struct Embed {
+    file: PathBuf,
+    options: CompileOptions,
+    /// Each with whether the build needs it.
+    targets: Vec<(String, bool)>,
+    keeps_source: bool,
+}
+
+impl Embed {
+    /// Starts with a UTF-8 source file, whose own folder is searched for what it includes.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        let (options, targets) = Default::default();
+        Self { file: file.into(), options, targets, keeps_source: false }
+    }
+
+    /// Sets the compiler's options.
+    #[must_use]
+    pub fn options(self, options: CompileOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Adds an image for a target of [`compile`](crate::compile). `host` gives one for processors
+    /// like this machine's, and one for all others of its architecture.
+    #[must_use]
+    pub fn target(mut self, target: impl Into<String>) -> Self {
+        self.targets.push((target.into(), true));
+        self
+    }
+
+    /// Like [`target`](Self::target), but a missing compiler is only a warning.
+    #[must_use]
+    pub fn target_if_available(mut self, target: impl Into<String>) -> Self {
+        self.targets.push((target.into(), false));
+        self
+    }
+
+    /// Embeds the source too, for devices that no image suits. It must need no options and include
+    /// none of your files.
+    #[must_use]
+    pub fn with_source(self) -> Self {
+        Self { keeps_source: true, ..self }
+    }
+
+    /// Compiles, writes the result to `OUT_DIR` under `name`, and tells Cargo which files to watch.
+    pub fn write(&self, name: &str) -> Result<()> {
+        let out = env::var_os("OUT_DIR").ok_or_else(|| invalid("OUT_DIR is not set".into()))?;
+        let is_cross = env::var_os("TARGET") != env::var_os("HOST");
+        for line in self.write_to(out.as_ref(), name, is_cross)? {
+            println!("cargo::{}", line.replace(['\n', '\r'], " "));
+        }
+        Ok(())
+    }
+
+    /// Gives what to tell Cargo.
+    fn write_to(&self, out: &Path, name: &str, is_cross: bool) -> Result<Vec<String>> {
+        let file = self.file.display().to_string();
+        let bytes = fs::read(&self.file).map_err(|error| failure("read", &self.file, &error))?;
+        let source = String::from_utf8_lossy(&bytes);
+        let mut options = self.options.clone();
+        options.file_name.get_or_insert_with(|| file.clone());
+        options.include_dirs.insert(0, Path::new(".").join(&self.file).with_file_name(""));
+
+        let includes = options.includes(&source);
+        let stands_alone = self.options == CompileOptions::new() && includes.files().count() == 0;
+        if self.keeps_source && !stands_alone {
+            return Err(invalid(format!("{file} has options or includes, so only images embed")));
+        }
+        let watch = |file: &Path| format!("rerun-if-changed={}", file.display());
+        let mut lines: Vec<_> = includes.files().chain([&*self.file]).map(watch).collect();
+
+        // The generated code names files only by number, so no path has to become a literal.
+        let mut parts = 0;
+        let mut save = |macro_name: &str, bytes: &[u8]| -> Result<String> {
+            parts += 1;
+            let part = format!("{name}.{parts}.streamexec");
+            fs::write(out.join(&part), bytes).map_err(|error| failure("write", out, &error))?;
+            Ok(format!("{macro_name}!({part:?})"))
+        };
+        let mut images = Vec::new();
+        for (target, is_needed) in &self.targets {
+            let baseline = (target == "host").then_some("host:baseline");
+            for target in [target.as_str()].into_iter().chain(baseline) {
+                let image = match target.starts_with("host") && is_cross {
+                    true => Err(Error::new(
+                        ErrorKind::Unavailable,
+                        "the host's kernels cannot be cross-compiled",
+                    )),
+                    false => crate::compile(&source, target, &options),
+                };
+                match image {
+                    Ok(image) => images.push(save("include_bytes", &image.bytes)?),
+                    Err(error) if !is_needed && error.kind() == ErrorKind::Unavailable => {
+                        let cause = error.message().lines().next().unwrap_or_default();
+                        lines.push(format!("warning={file} has no image for {target}: {cause}"));
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        let source = match self.keeps_source {
+            true => format!("Some({})", save("include_str", source.as_bytes())?),
+            false => "None".into(),
+        };
+        let code = format!(
+            "// SAFETY: each image is a compiler's output, which runs nothing on loading.\n\
+             unsafe {{ ModuleSpec::embedded(&[{}], {source}) }}\n",
+            images.join(", ")
+        );
+        let spec = out.join(format!("{name}.streamexec.rs"));
+        fs::write(&spec, code).map_err(|error| failure("write", &spec, &error))?;
+        Ok(lines)
+    }
+}
+
+fn invalid(problem: String) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format!("cannot embed kernels: {problem}"))
+}
+
+fn failure(verb: &str, path: &Path, error: &std::io::Error) -> Error {
+    Error::new(ErrorKind::Other, format!("cannot {verb} {}: {error}", path.display()))
+}
+
+#[cfg(test)]
+#[cfg(feature = "host")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cargo_watches_included_files_and_hears_of_a_target_that_is_left_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, header) = (folder.path().join("k.cu"), folder.path().join("k.h"));
+        fs::write(&source, "#include \"k.h\"").unwrap();
+        fs::write(&header, "").unwrap();
+        let write = |embed: Embed| embed.write_to(folder.path(), "k", true);
+
+        let lines = write(Embed::new(&source).target_if_available("host:baseline")).unwrap();
+        assert!(lines[0].ends_with("k.h") && lines[1].ends_with("k.cu"), "{lines:?}");
+        assert!(lines[2].starts_with("warning=") && lines[2].contains("cross"), "{lines:?}");
+        let kind = |embed| write(embed).unwrap_err().kind();
+        assert_eq!(kind(Embed::new(&source).target("host")), ErrorKind::Unavailable);
+        assert_eq!(kind(Embed::new(&source).with_source()), ErrorKind::InvalidArgument);
+    }
+}
