@@ -70,7 +70,8 @@ fn host_waits_to_write_pinned_memory_that_is_being_read_but_not_to_read_it() {
 fn kernel_on_another_stream_sees_an_upload_from_a_vector_that_is_gone() {
     VENDOR.run(|device, driver| {
         let (a, b, kernels) = (device.stream()?, device.stream()?, Kernels::on(device)?);
-        for (gate, len) in [(1, 10), (2, 2 * MIB)] {
+        // A larger upload may wait for the stalled stream.
+        for (gate, len) in [(1, 10), (2, MIB)] {
             let mut out = b.alloc(10)?;
             kernels.stall(&a, gate)?;
             let input = a.upload(&vec![gate; len])?;

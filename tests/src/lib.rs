@@ -20,3 +20,7 @@ pub use child::in_child;
 pub use kernels::Kernels;
 pub use rig::{Installed, Machine, Rig, Vendor};
 pub use stand_in::{Call, Failure, StandIn, eventually};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -2,6 +2,7 @@
 
 mod bindgen;
 mod bundle;
+mod ci;
 mod fetch;
 mod workspace;
 
@@ -14,6 +15,8 @@ enum Task {
     Bindgen(bindgen::Args),
     /// Put the stripped command, tests and benchmarks in target/bundle, for a machine with no Rust
     Bundle,
+    /// Build and test each vendor alone, against its real libraries and pinned headers
+    Ci(ci::Args),
     /// Download a pinned vendor library under target/, and print its path (needs pip)
     Fetch(fetch::Args),
 }
@@ -22,6 +25,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bindgen(args) => bindgen::run(&args),
         Task::Bundle => bundle::run(),
+        Task::Ci(args) => ci::run(&args),
         Task::Fetch(args) => fetch::run(&args),
     }
 }

@@ -17,7 +17,6 @@ pub fn target() -> PathBuf {
 }
 
 /// The Cargo that is running this program, at the top of the workspace.
-#[cfg_attr(feature = "bindgen", allow(dead_code))]
 pub fn cargo() -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(root());
