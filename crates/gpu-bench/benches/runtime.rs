@@ -32,6 +32,7 @@ impl Judge for Statistics {
 }
 
 fn main() -> Result<()> {
+    gpu_bench::serve_as_child()?;
     let criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(200))

@@ -14,6 +14,7 @@ struct Options {
 }
 
 fn main() -> Result<()> {
+    gpu_bench::serve_as_child()?;
     let wanted = Options::parse().groups;
     if cfg!(debug_assertions) {
         eprintln!("warning: this build is not optimised; pass --release");

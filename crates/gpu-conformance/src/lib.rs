@@ -42,6 +42,7 @@ pub mod modules;
 pub mod ordering;
 pub mod peers;
 pub mod pinned;
+pub mod specs;
 pub mod threads;
 
 pub use fixture::fails;

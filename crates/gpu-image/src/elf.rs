@@ -15,7 +15,7 @@ const PROGRAM_HEADER: u64 = 56;
 const SYMBOL: usize = 24;
 
 const NULL: u32 = 0;
-const NO_BITS: u32 = 8;
+pub(crate) const NO_BITS: u32 = 8;
 const EXTENDED_INDICES: u32 = 18;
 pub(crate) const SYMBOL_TABLE: u32 = 2;
 pub(crate) const NOTE: u32 = 7;

@@ -30,10 +30,12 @@ mod cursor;
 mod elf;
 mod error;
 mod fit;
+mod measure;
 mod nvidia;
 mod recognise;
 
 pub use contents::{Code, Contents, Format, Global, Kernel, Param, ParamKind};
 pub use error::Error;
 pub use fit::Fit;
+pub use measure::measure;
 pub use recognise::inspect;

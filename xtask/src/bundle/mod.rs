@@ -9,9 +9,14 @@ use serde::Deserialize;
 
 use crate::workspace;
 
-const PACKAGES: &[&str] = &["streamexec-cli", "gpu-bench", "gpu-cuda", "gpu-host"];
-const FILES: &[&str] =
-    &["xtask/src/bundle/run.sh", "examples/kernels/photo.cu", "tests/reference/photo.py"];
+const PACKAGES: &[&str] =
+    &["streamexec-cli", "gpu-bench", "gpu-capi", "gpu-cuda", "gpu-hip", "gpu-host"];
+const FILES: &[&str] = &[
+    "xtask/src/bundle/run.sh",
+    "examples/kernels/photo.cu",
+    "tests/reference/photo.py",
+    "tests/reference/compilers.py",
+];
 
 /// The line of Cargo's JSON output that announces a program.
 #[derive(Deserialize)]
@@ -57,6 +62,10 @@ pub fn run() -> Result<()> {
         if let Some(place) = artifact.place() {
             bytes += add(&artifact.executable, place.as_ref())?;
         }
+    }
+    for library in ["libstreamexec_c.so", "libstreamexec_c.a"] {
+        let file = workspace::target().join("stripped/deps").join(library);
+        bytes += add(&file, &Path::new("tests").join(library))?;
     }
     for file in FILES.iter().map(|file| workspace::root().join(file)) {
         bytes += add(&file, file.file_name().unwrap_or_default().as_ref())?;

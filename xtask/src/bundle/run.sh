@@ -5,12 +5,14 @@
 #   tests      the command, the CPU backend, and each vendor that has a device here
 #   sanitizer  the NVIDIA tests under compute-sanitizer, with the allocator's cache off
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
+#   compilers  a Triton cubin and nvcc's fatbins against NumPy
 #   bench      the ratios beside the bare driver and cudarc
 #   criterion  the same work, with criterion's statistics
 # With no step, all but the last.
 set -uo pipefail
 cd "$(dirname "$0")" || exit 1
 export STREAMEXEC_TEST_COMMAND=$PWD/streamexec
+PATH=$PATH:/usr/local/cuda/bin
 failed=()
 
 check() {
@@ -23,22 +25,23 @@ vendors() {
 }
 
 step_tests() {
-    for program in tests/streamexec-cli.* tests/gpu-host.*; do
+    for program in tests/streamexec-cli.* tests/gpu-host.* tests/gpu-capi.*; do
         check "$program" --quiet
     done
     for vendor in $(vendors); do
         for program in tests/gpu-"$vendor".*; do
             check "$program" --quiet --include-ignored --skip ::skipped
         done
+        check env STREAMEXEC_DEVICE="$vendor":0 tests/gpu-capi.c --quiet
     done
 }
 
-# Tests that provoke a fault or a driver's error have `provoke` in their path.
+# It leaves out the tests that fault on purpose. Others provoke a driver's error, so those pass.
 step_sanitizer() {
-    local PATH=$PATH:/usr/local/cuda/bin
     for program in tests/gpu-cuda.{conformance,gpu}; do
         check env STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 \
-            "$program" --quiet --include-ignored --skip ::skipped --skip provoke
+            --target-processes all --report-api-errors no \
+            "$program" --quiet --include-ignored --skip ::skipped --skip faults:: --skip trap_is
     done
 }
 
@@ -46,6 +49,10 @@ step_photo() {
     for device in $(vendors) host; do
         check python3 photo.py ./streamexec "$device" --source photo.cu
     done
+}
+
+step_compilers() {
+    check python3 compilers.py ./streamexec
 }
 
 step_bench() {
@@ -56,7 +63,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer photo bench
+[ $# -gt 0 ] || set -- tests sanitizer photo compilers bench
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2

@@ -15,6 +15,7 @@ pub(crate) struct Gpu {
     pub(crate) device: Device,
     pub(crate) stream: Stream,
     pub(crate) module: Module,
+    pub(crate) cubin: Vec<u8>,
     pub(crate) bare: Bare,
     pub(crate) cudarc: Cudarc,
 }
@@ -37,8 +38,8 @@ impl Gpu {
         let context = CudaContext::new(0)?;
         let cudarc = Cudarc {
             stream: context.new_stream()?,
-            module: context.load_module(Ptx::from_binary(image.bytes))?,
+            module: context.load_module(Ptx::from_binary(image.bytes.clone()))?,
         };
-        Ok(Self { stream: device.stream()?, device, module, bare, cudarc })
+        Ok(Self { stream: device.stream()?, device, module, cubin: image.bytes, bare, cudarc })
     }
 }

@@ -6,11 +6,12 @@ use gpu_core::{ArgList, Grid};
 
 use crate::contest::time;
 use crate::peers::Gpu;
+use crate::peers::bare::Bare;
 use crate::{Contest, Entrant, Judge, Target, heap};
 
 /// Few enough that the driver's queue never fills, which would time the device instead.
-const REPEATS: u32 = 200;
-const LEN: usize = 16;
+pub(super) const REPEATS: u32 = 200;
+pub(super) const LEN: usize = 16;
 const CONFIG: LaunchConfig =
     LaunchConfig { grid_dim: (1, 1, 1), block_dim: (LEN as u32, 1, 1), shared_mem_bytes: 0 };
 /// About 10 ms, several times as long as a run.
@@ -43,14 +44,6 @@ fn enqueue(gpu: &Gpu, judge: &mut dyn Judge, as_list: bool) -> Result<()> {
     ours()?;
     let allocations = heap::allocations_during(&mut ours)?;
 
-    let (on, kernel) = (bare.stream()?, bare.kernel(c"add")?);
-    let buffers = [bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?];
-    // SAFETY: as above.
-    let driver = || unsafe {
-        let time = time(REPEATS, || bare.launch(on, kernel, [1, LEN as u32], buffers))?;
-        bare.synchronize(on).map(|()| time)
-    };
-
     let (on, kernel) = (&cudarc.stream, cudarc.module.load_function("add")?);
     let [mut sum, a, b] = [on.alloc_zeros::<f32>(LEN)?, on.alloc_zeros(LEN)?, on.alloc_zeros(LEN)?];
     let peer = || {
@@ -75,12 +68,23 @@ fn enqueue(gpu: &Gpu, judge: &mut dyn Judge, as_list: bool) -> Result<()> {
         target: Target::Time(1.03),
         entrants: vec![
             Entrant::new("streamexec", ours),
-            Entrant::new("driver", driver),
+            driver(bare)?,
             Entrant::new("cudarc", peer),
         ],
     })?;
     judge.figure(&format!("Heap use of {REPEATS} such launches"), allocations as f64, 0.0, "calls");
     Ok(())
+}
+
+/// The bare driver's way to enqueue the kernel.
+pub(super) fn driver(bare: &Bare) -> Result<Entrant<'_>> {
+    let (on, kernel) = (bare.stream()?, bare.kernel(c"add")?);
+    let buffers = [bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?];
+    // SAFETY: there is a thread for each element.
+    Ok(Entrant::new("driver", move || unsafe {
+        let time = time(REPEATS, || bare.launch(on, kernel, [1, LEN as u32], buffers))?;
+        bare.synchronize(on).map(|()| time)
+    }))
 }
 
 fn small_upload(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {

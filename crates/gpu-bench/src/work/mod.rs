@@ -1,6 +1,8 @@
 //! The work that is measured, in groups.
 
 mod alloc;
+mod c_abi;
+mod compile;
 mod copy;
 mod host;
 mod launch;
@@ -8,6 +10,7 @@ mod lookup;
 mod pipeline;
 
 use anyhow::Result;
+pub use compile::serve_as_child;
 use gpu_core::Backend;
 use gpu_cuda::CudaBackend;
 
@@ -21,6 +24,8 @@ pub const GROUPS: &[Group] = &[
     Group { name: "copy", work: Work::Gpu(copy::measure) },
     Group { name: "pipeline", work: Work::Gpu(pipeline::measure) },
     Group { name: "lookup", work: Work::Gpu(lookup::measure) },
+    Group { name: "compile", work: Work::Gpu(compile::measure) },
+    Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
 ];
 

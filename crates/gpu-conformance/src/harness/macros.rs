@@ -127,6 +127,7 @@ macro_rules! __suite {
             ordering __ordering_cases
             peers __peers_cases
             pinned __pinned_cases
+            specs __specs_cases
             threads __threads_cases
         }
     };

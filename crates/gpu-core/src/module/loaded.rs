@@ -56,9 +56,14 @@ impl Device {
 
     /// Like [`compile`](Self::compile), with options.
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
-        let image = self.driver().call(|raw| raw.compile(source, options))?;
+        let image = self.compile_image(source, options)?;
         // SAFETY: it is the compiler's own output, which by its contract runs nothing on loading.
         unsafe { self.load(&image) }
+    }
+
+    /// Compiles for this device, and gives the code without loading it.
+    pub fn compile_image(&self, source: &str, options: &CompileOptions) -> Result<Image> {
+        self.driver().call(|raw| raw.compile(source, options))
     }
 
     /// Loads compiled code.
@@ -119,6 +124,11 @@ impl Module {
     /// A name for each kernel, sorted.
     pub fn kernel_names(&self) -> Vec<&str> {
         self.loaded.kernel_names.list()
+    }
+
+    /// A name for each `__device__` and `__constant__` variable, sorted.
+    pub fn global_names(&self) -> Vec<&str> {
+        self.loaded.global_names.list()
     }
 
     /// Finds a kernel by its name in the source, `extern "C"` or not, or by its symbol.

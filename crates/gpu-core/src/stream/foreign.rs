@@ -37,6 +37,17 @@ impl Stream {
         })
     }
 
+    /// Orders the stream as if it had queued work that uses `memory`, and queues none.
+    ///
+    /// For code that launches on raw addresses: claim a buffer before the first such use, and again
+    /// after the last.
+    pub fn claim<'a>(&self, memory: impl Args<'a>) -> Result<()> {
+        memory.with_list(|memory| {
+            self.admit_arguments(memory)?;
+            self.timeline().submit(memory.touches(), |_, _| Ok(())).map(drop)
+        })
+    }
+
     /// Queues a kernel for generated code, which orders its own work and keeps its own memory alive.
     ///
     /// `args` has a pointer to the value of each parameter. The grid is checked, and they are not.

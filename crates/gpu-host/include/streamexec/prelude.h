@@ -58,3 +58,4 @@ template <class To, class From> inline To bits(From from) {
 #include "atomics.h"
 #include "intrinsics.h"
 #include "functions.h"
+#include "../assert.h"

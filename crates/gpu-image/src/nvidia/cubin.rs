@@ -11,7 +11,7 @@ use crate::{Code, Format, Global, Kernel, Param, ParamKind};
 pub(crate) const MACHINE: u16 = 190;
 
 /// The kinds of section for zeroed global, local, shared and reserved shared memory.
-const BODILESS: &[u32] = &[0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+pub(crate) const BODILESS: &[u32] = &[0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 const VARIABLE_SECTIONS: [&[u8]; 3] = [b".nv.global", b".nv.global.init", b".nv.constant3"];
 /// The kind of a variable's symbol in relocatable code.
 const RELOCATABLE_OBJECT: u8 = 13;

@@ -24,3 +24,14 @@ fn fixtures(suffixes: &[&str]) -> Vec<(String, Vec<u8>)> {
     assert!(names.len() >= suffixes.len());
     names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
 }
+
+#[test]
+fn every_format_is_measured_without_a_read_past_its_end() {
+    for (name, mut bytes) in fixtures(&[".cubin", ".fatbin", ".hsaco", ".bundle", ".ptx"]) {
+        let contents = gpu_image::inspect(&bytes).unwrap();
+        bytes.extend(name.ends_with(".ptx").then_some(0));
+        let len = gpu_image::measure(|at| bytes[at as usize]).unwrap();
+        assert_eq!(gpu_image::inspect(&bytes[..len]).unwrap(), contents, "{name}");
+        assert!(bytes[len..].iter().all(|&byte| byte == 0), "{name}");
+    }
+}
