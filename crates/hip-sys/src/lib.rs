@@ -21,6 +21,7 @@
 //! The `link` feature adds `Runtime::linked` and `Hiprtc::linked`. It passes nothing to the linker:
 //! a program that calls one asks for `-lamdhip64` or `-lhiprtc` itself, and so chooses which copy.
 
+pub mod comgr;
 pub mod hiprtc;
 mod places;
 pub mod runtime;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
 use gpu_core::backend::headers_for;
-use gpu_core::backend::kit::{Job, Meaning, Rtc, Version, common_flags};
+use gpu_core::backend::kit::{Job, Meaning, Rtc, SHARED_HEADERS, Version, common_flags};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::Library;
 
@@ -120,7 +120,7 @@ impl Installation {
             source,
             name: options.source_name(),
             file: None,
-            headers: headers_for(options, headers::BUILT_IN),
+            headers: headers_for(options, headers::BUILT_IN.iter().chain(SHARED_HEADERS)),
             flags: flags(plan, options),
             instantiations: &options.instantiations,
         };

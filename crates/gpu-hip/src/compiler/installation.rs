@@ -1,5 +1,6 @@
 //! One loaded hipRTC, with the comgr that it compiles with.
 
+use std::ffi::CString;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,10 @@ use std::path::{Path, PathBuf};
 use gpu_core::backend::kit::{Job, Meaning, Rtc};
 use gpu_core::{ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Library};
+use hip_sys::comgr::{ActionInfo, Comgr};
 use hip_sys::hiprtc::{self, Hiprtc, hiprtcResult};
+
+use super::Target;
 
 /// Neither library is ever unloaded: hipRTC keeps its own reference to comgr, and LLVM in that
 /// cannot be started twice.
@@ -15,7 +19,7 @@ pub(super) struct Installation {
     table: ManuallyDrop<Hiprtc>,
     file: PathBuf,
     /// Held so that hipRTC's own request for it, by bare name, finds it loaded.
-    comgr: ManuallyDrop<Library>,
+    comgr: ManuallyDrop<Comgr>,
 }
 
 impl Installation {
@@ -30,13 +34,28 @@ impl Installation {
         }
         let comgr = hiprtc::comgr_for(environment, &file)
             // SAFETY: it is part of the installation that is trusted above.
-            .find(|comgr| unsafe { Library::open(comgr) })
+            .find(|comgr| unsafe { Comgr::from_library(Library::open(comgr)?) })
             .map_err(|tried| tried.to_string())?;
         Ok(Self { table: ManuallyDrop::new(table), file, comgr: ManuallyDrop::new(comgr) })
     }
 
-    pub fn files(&self) -> [PathBuf; 2] {
-        [self.file.clone(), self.comgr.path().to_owned()]
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        [Some(&*self.file), self.comgr.path()].into_iter().flatten().map(Path::to_owned)
+    }
+
+    /// Whether the processor and each feature are known. hipRTC 6.3 crashes on a target that is not.
+    pub fn knows(&self, target: &Target) -> bool {
+        let Ok(name) = CString::new(format!("amdgcn-amd-amdhsa--{target}")) else { return false };
+        let (comgr, mut info) = (&self.comgr, ActionInfo::default());
+        // SAFETY: the first writes one handle, which is used only if it succeeds, and then released.
+        unsafe {
+            if (comgr.amd_comgr_create_action_info)(&mut info) != 0 {
+                return false;
+            }
+            let status = (comgr.amd_comgr_action_info_set_isa_name)(info, name.as_ptr());
+            (comgr.amd_comgr_destroy_action_info)(info);
+            status == 0
+        }
     }
 
     pub fn run(&self, job: &Job<'_>) -> Result<Image> {
@@ -76,6 +95,7 @@ impl fmt::Display for Installation {
             Some((major, None)) => write!(f, "hipRTC {major}"),
             None => f.write_str("hipRTC"),
         }?;
-        write!(f, ", {}, with {}", self.file.display(), self.comgr.path().display())
+        let comgr = self.comgr.path().unwrap_or(Path::new(""));
+        write!(f, ", {}, with {}", self.file.display(), comgr.display())
     }
 }

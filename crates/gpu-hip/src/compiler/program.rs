@@ -1,7 +1,7 @@
 //! Compiles one source: the flags, the second attempts, and what is refused afterwards.
 
 use gpu_core::backend::headers_for;
-use gpu_core::backend::kit::{Job, common_flags, with_fewer_errors};
+use gpu_core::backend::kit::{Job, SHARED_HEADERS, common_flags, with_fewer_errors};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
 use super::installation::Installation;
@@ -23,13 +23,16 @@ pub(super) fn compile(
     target: &Target,
     options: &CompileOptions,
 ) -> Result<Image> {
+    if !hiprtc.knows(target) {
+        return Err(unknown_target(hiprtc, target));
+    }
     let run = |attempt| {
         hiprtc.run(&Job {
             source,
             name: options.source_name(),
             // hipRTC writes the source to this path below a temporary folder.
             file: Some("source.hip"),
-            headers: headers_for(options, headers::BUILT_IN),
+            headers: headers_for(options, headers::BUILT_IN.iter().chain(SHARED_HEADERS)),
             flags: flags(target, options, attempt),
             instantiations: &options.instantiations,
         })
@@ -42,7 +45,6 @@ pub(super) fn compile(
         result = run(attempt);
     }
     let image = result.or_else(|error| match error.kind() {
-        ErrorKind::Compile if rejects_target(&error) => Err(unknown_target(hiprtc, target)),
         // It comes second, as sources written for run-time compilers define such names themselves.
         ErrorKind::Compile => with_fewer_errors(error, run(Attempt { implied: true, ..attempt })),
         _ => Err(error),
@@ -62,6 +64,8 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
     let flags = [
         (true, format!("--offload-arch={target}")),
         (true, "-std=c++17".into()),
+        // NVRTC accepts `int2{threadIdx.x, 0}`.
+        (true, "-Wno-c++11-narrowing".into()),
         // Every runtime from 6.0 on loads this version. A generic target needs the next.
         (!target.is_generic(), "-mcode-object-version=5".into()),
         // Cooperative groups in hipRTC 6 have votes only with this.
@@ -77,13 +81,6 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
     ];
     let flags = flags.into_iter().filter_map(|(on, flag)| on.then_some(flag));
     common_flags(flags.collect(), options, NAME)
-}
-
-/// A target that comgr does not know fails before the compiler runs, and so leaves no log.
-fn rejects_target(error: &Error) -> bool {
-    let log = error.message().split_once('\n').map_or("", |(_, log)| log);
-    let is_compilers = error.code().is_some_and(|code| code.name == "HIPRTC_ERROR_COMPILATION");
-    is_compilers && (log.trim().is_empty() || log.contains("error: invalid target ID"))
 }
 
 fn unknown_target(hiprtc: &Installation, target: &Target) -> Error {

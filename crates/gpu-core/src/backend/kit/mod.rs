@@ -5,6 +5,7 @@
 mod callback;
 mod codes;
 mod devices;
+mod headers;
 mod modules;
 mod program;
 mod setup;
@@ -13,6 +14,7 @@ mod start;
 pub use callback::{queue_callback, run_callback};
 pub use codes::Meaning;
 pub use devices::{checked_ordinal, describe_launch, sibling};
+pub use headers::SHARED_HEADERS;
 pub use modules::{Loadable, Modules, c_symbol};
 pub use program::{Job, Rtc, common_flags, with_fewer_errors};
 pub use setup::Setup;

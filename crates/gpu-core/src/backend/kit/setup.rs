@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gpu_dylib::Search;
 
+use super::SHARED_HEADERS;
 use crate::backend::STD_HEADERS;
 use crate::module::Digest;
 
@@ -23,7 +24,7 @@ impl Setup {
             .flat_map(|folder| candidates.iter().map(move |name| folder.join(name)))
             .filter(|file| file.exists())
             .collect();
-        let release = (env!("CARGO_PKG_VERSION"), STD_HEADERS, headers);
+        let release = (env!("CARGO_PKG_VERSION"), STD_HEADERS, SHARED_HEADERS, headers);
         Self(Digest::of(&(release, candidates, on_path, index)))
     }
 }

@@ -38,14 +38,4 @@ struct f16 {
 #define __SE_NO_PAIR_OPERATORS
 #endif
 #include <streamexec/float16.h>
-
-typedef __half half, __nv_half, nv_half;
-typedef __half2 half2, __nv_half2, nv_half2;
-
-#define CUDART_INF_FP16 __ushort_as_half(0x7c00)
-#define CUDART_NAN_FP16 __ushort_as_half(0x7fff)
-#define CUDART_MIN_DENORM_FP16 __ushort_as_half(0x0001)
-#define CUDART_MAX_NORMAL_FP16 __ushort_as_half(0x7bff)
-#define CUDART_NEG_ZERO_FP16 __ushort_as_half(0x8000)
-#define CUDART_ZERO_FP16 __ushort_as_half(0x0000)
-#define CUDART_ONE_FP16 __ushort_as_half(0x3c00)
+#include <streamexec/fp16_names.h>

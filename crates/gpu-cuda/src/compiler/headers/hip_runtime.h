@@ -1,23 +1,11 @@
 // HIP's spellings of what CUDA has.
 #pragma once
+#include <streamexec/hip_indices.h>
 #include <streamexec/runtime.h>
 
 #define __HIP_PLATFORM_NVIDIA__ 1
 #define __HIP_DEVICE_COMPILE__ 1
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
-
-#define hipThreadIdx_x threadIdx.x
-#define hipThreadIdx_y threadIdx.y
-#define hipThreadIdx_z threadIdx.z
-#define hipBlockIdx_x blockIdx.x
-#define hipBlockIdx_y blockIdx.y
-#define hipBlockIdx_z blockIdx.z
-#define hipBlockDim_x blockDim.x
-#define hipBlockDim_y blockDim.y
-#define hipBlockDim_z blockDim.z
-#define hipGridDim_x gridDim.x
-#define hipGridDim_y gridDim.y
-#define hipGridDim_z gridDim.z
 
 // These take no mask in HIP: they involve whichever lanes are running.
 #define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)

@@ -1,6 +1,7 @@
 // What NVRTC declares and hipRTC does not.
 #pragma once
 #include <streamexec/intrinsics.h>
+#include <streamexec/rounding.h>
 #include <streamexec/warp.h>
 
 // Code that asks for the width must be compiled again, for whole waves.

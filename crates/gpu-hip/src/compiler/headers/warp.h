@@ -27,8 +27,16 @@ template <class Mask> struct Warp {
     }
 };
 
+// A mask of the caller's own 32 lanes, however wide the source takes a warp to be.
+struct Own32 { unsigned bits; };
+template <> struct Warp<Own32> {
+    static __SE_FN int width() { return 32; }
+    static __SE_FN unsigned first() { return __lane_id() & ~31; }
+    static __SE_FN unsigned among(Own32 mask, u64 lanes) { return lanes >> first() & mask.bits; }
+};
+
 // Sends a value of any type through `move`, a word at a time.
-template <class T, class Move> __SE_FN T by_words(T value, Move move) {
+template <class T, class Move> __SE_FN T word_by_word(T value, Move move) {
     int words[(sizeof(T) + 3) / 4] = {};
     __builtin_memcpy(words, &value, sizeof(T));
     for (int& word : words) word = move(word);
@@ -72,7 +80,7 @@ template <class Mask, class T, class Combine> __SE_FN T reduced(Mask mask, T val
 #define __SE_SHUFFLE(name, type)                                                                  \
     template <class _Mask, class _Tp>                                                             \
     __SE_FN _Tp __se##name(_Mask, _Tp __x, type __by, int __width = __streamexec::Warp<_Mask>::width()) { \
-        return __streamexec::by_words(__x, [=](int __word) { return name(__word, __by, __width); }); \
+        return __streamexec::word_by_word(__x, [=](int __word) { return name(__word, __by, __width); }); \
     }
 __SE_SHUFFLE(__shfl, int) __SE_SHUFFLE(__shfl_xor, int)
 __SE_SHUFFLE(__shfl_up, unsigned) __SE_SHUFFLE(__shfl_down, unsigned)

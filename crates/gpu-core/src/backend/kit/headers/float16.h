@@ -247,6 +247,8 @@ __SE_OPERATORS(__SE_TWO, __hb, 2, __SE_SPLAT(1.0f), __h2div)
 
 // Shuffles, loads, stores and atomics
 
+// Where these are macros, they take any type already.
+#ifndef __shfl_sync
 #define __SE_SHUFFLE(name, lane_type)                                                     \
     __SE_FN __SE_TWO name(unsigned mask, __SE_TWO a, lane_type lane, int width = 32) {    \
         return __SE_TWO::__of(name(mask, a.__word(), lane, width));                       \
@@ -257,6 +259,7 @@ __SE_OPERATORS(__SE_TWO, __hb, 2, __SE_SPLAT(1.0f), __h2div)
 __SE_SHUFFLE(__shfl_sync, int) __SE_SHUFFLE(__shfl_xor_sync, int)
 __SE_SHUFFLE(__shfl_up_sync, unsigned) __SE_SHUFFLE(__shfl_down_sync, unsigned)
 #undef __SE_SHUFFLE
+#endif
 
 #define __SE_LOAD(name)                                                               \
     __SE_FN __SE_ONE name(const __SE_ONE* from) { return __SE_RAW{name(&from->__x)}; } \

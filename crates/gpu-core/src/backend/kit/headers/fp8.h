@@ -46,8 +46,8 @@ __SE_FROM(bfloat16raw, __nv_bfloat16_raw, __bfloat162float(x))
 
 __device__ __forceinline__ __half_raw
 __nv_cvt_fp8_to_halfraw(__nv_fp8_storage_t x, __nv_fp8_interpretation_t format) {
-    if (format == __NV_E5M2) return {(unsigned short)(x << 8)};
-    if ((x & 0x7f) == 0x7f) return {0x7fff};
+    if (format == __NV_E5M2) return __ushort_as_half(x << 8);
+    if ((x & 0x7f) == 0x7f) return __ushort_as_half(0x7fff);
     // The same fields as a half's, whose exponent's bias is greater by 8.
     return __hmul(__ushort_as_half((x & 0x80) << 8 | (x & 0x7f) << 7), __float2half(256.0f));
 }
