@@ -1,6 +1,6 @@
-//! Vendors' own packages, pinned by version and hash, unpacked under `target/vendor`.
+//! Packages of the vendors' libraries, pinned by version and hash, unpacked under `target/vendor`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -25,6 +25,12 @@ pub enum VendorLibrary {
     /// NVRTC 13.0
     #[value(name = "nvrtc-13")]
     Nvrtc13,
+    /// The HIP 6.3 runtime
+    #[value(name = "hip-6")]
+    Hip6,
+    /// hipRTC 6.3, which comes with that runtime
+    #[value(name = "hiprtc-6")]
+    Hiprtc6,
 }
 
 impl VendorLibrary {
@@ -34,6 +40,8 @@ impl VendorLibrary {
             Self::Nvrtc11 => CUDA_11.fetch()?.join("nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2"),
             Self::Nvrtc12 => CUDA_12.fetch()?.join("nvidia/cuda_nvrtc/lib/libnvrtc.so.12"),
             Self::Nvrtc13 => CUDA_13.fetch()?.join("nvidia/cu13/lib/libnvrtc.so.13"),
+            Self::Hip6 => ROCM_6.fetch()?.join("lib/libamdhip64.so.6"),
+            Self::Hiprtc6 => ROCM_6.fetch()?.join("lib/libhiprtc.so.6"),
         })
     }
 }
@@ -111,13 +119,13 @@ impl Wheels {
         let folder = vendor.join(self.name);
         let line = |(requirement, hash): &(_, _)| format!("{requirement} --hash=sha256:{hash}\n");
         let pins: String = self.pins.iter().map(line).collect();
-        if std::fs::read_to_string(folder.join("pins.txt")).is_ok_and(|had| had == pins) {
+        if holds(&folder, &pins) {
             return Ok(folder);
         }
 
         std::fs::create_dir_all(&vendor)?;
         let partial = tempfile::tempdir_in(&vendor)?;
-        let requirements = partial.path().join("pins.txt");
+        let requirements = partial.path().join(PINS);
         std::fs::write(&requirements, pins)?;
         let mut pip = Command::new("python3");
         pip.args([
@@ -143,4 +151,61 @@ impl Wheels {
         std::fs::rename(partial.path(), &folder)?;
         Ok(folder)
     }
+}
+
+/// Packages of conda-forge, each as a version and its SHA-256. micromamba adds the system libraries
+/// that they need.
+struct CondaPackages {
+    name: &'static str,
+    pins: &'static [(&'static str, &'static str)],
+}
+
+/// Unlike Debian's builds, these run on an old glibc.
+const ROCM_6: CondaPackages = CondaPackages {
+    name: "rocm-6.3",
+    pins: &[
+        (
+            "hip-runtime-amd=6.3.3",
+            "2260ad5df9703f57b4391cd1189a203113e5804d77849dff1969a42769d89ee9",
+        ),
+        ("rocm-comgr=6.3.3", "2cd762cd06c2c8cea2d945687165720e90df35a33f48bb833b5a4a925675c22f"),
+        ("rocr-runtime=6.3.3", "b6abdc6ddde050d91e6d68e56f8dbbfc08964d13f885796208779080eeba9037"),
+        ("libllvm19=19.1.7", "8310e3bf47af086ef9d4434d69139c888e2c13b66d8815d6dc5e7c272a267538"),
+    ],
+};
+
+impl CondaPackages {
+    /// The folder that they are installed in. Its path is written into them, so it cannot be moved
+    /// into place: the list of pins comes last instead.
+    fn fetch(&self) -> Result<PathBuf> {
+        let folder = workspace::target().join("vendor").join(self.name);
+        let specs: Vec<_> =
+            self.pins.iter().map(|(version, hash)| format!("{version}[sha256={hash}]")).collect();
+        let pins = specs.join("\n");
+        if holds(&folder, &pins) {
+            return Ok(folder);
+        }
+
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder)?;
+        }
+        let mut micromamba = Command::new("micromamba");
+        micromamba
+            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
+            .arg("--prefix")
+            .arg(&folder)
+            .args(specs)
+            .stdout(std::io::stderr());
+        workspace::run(&mut micromamba)
+            .with_context(|| format!("cannot download {}, which takes micromamba", self.name))?;
+        std::fs::write(folder.join(PINS), pins)?;
+        Ok(folder)
+    }
+}
+
+/// The file that tells what a folder was made from.
+const PINS: &str = "pins.txt";
+
+fn holds(folder: &Path, pins: &str) -> bool {
+    std::fs::read_to_string(folder.join(PINS)).is_ok_and(|had| had == pins)
 }

@@ -17,7 +17,7 @@ enum Task {
     Bundle,
     /// Build and test each vendor alone, against its real libraries and pinned headers
     Ci(ci::Args),
-    /// Download a pinned vendor library under target/, and print its path (needs pip)
+    /// Download a pinned vendor library under target/, and print its path (needs pip, or micromamba for HIP)
     Fetch(fetch::Args),
 }
 
