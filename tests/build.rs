@@ -15,15 +15,20 @@ const CUDA_DRIVERS: [(&str, &str); 4] =
 /// The versions of NVRTC that tests may ask for.
 const NVRTC_VERSIONS: [&str; 5] = ["11.8", "12.4", "12.9", "13.0", "14.1"];
 
+/// Keeps a library loaded, since the threads of its streams outlive any `dlclose`.
+const STAYS: &str = "-Wl,-z,nodelete";
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=stand-in");
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let cubin = fs::read("stand-in/cuda/kernels.cubin")?;
-    let numbers: Vec<_> = cubin.iter().map(u8::to_string).collect();
-    fs::write(out.join("kernels.cubin.inc"), numbers.join(","))?;
+    for (vendor, name) in [("cuda", "kernels.cubin"), ("hip", "kernels.hsaco")] {
+        let code = fs::read(format!("stand-in/{vendor}/{name}"))?;
+        let numbers: Vec<_> = code.iter().map(u8::to_string).collect();
+        fs::write(out.join(format!("{name}.inc")), numbers.join(","))?;
+    }
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").opt_level(0).debug(false).cargo_metadata(false).include(&out);
@@ -33,31 +38,48 @@ fn main() -> Result<()> {
         Ok(build.clone().file(format!("stand-in/{name}.cpp")).try_compile_intermediates()?)
     };
 
-    let mut objects = Vec::new();
+    let mut engine = Vec::new();
     for file in ENGINE {
-        objects.extend(compile(format!("engine/{file}"))?);
+        engine.extend(compile(format!("engine/{file}"))?);
     }
+    let mut cuda = engine.clone();
     for (driver, file) in CUDA_DRIVERS {
-        objects.extend(compile(format!("cuda/{file}"))?);
-        link(&build, &objects, &out.join(format!("cuda-{driver}.so")), None)?;
+        cuda.extend(compile(format!("cuda/{file}"))?);
+        link(&build, &cuda, &out.join(format!("cuda-{driver}.so")), &[STAYS])?;
     }
-    link(&build, &compile("cuda/nvrtc".into())?, &out.join("nvrtc.so"), None)?;
+    let nvrtc = compile("cuda/nvrtc".into())?;
+    link(&build, &nvrtc, &out.join("nvrtc.so"), &[STAYS])?;
+
+    let core = [engine, compile("hip/core".into())?].concat();
+    let (since_6, extras) = (compile("hip/since_6".into())?, compile("hip/extras".into())?);
+    let (hip, hiprtc) = ([&*core, &since_6, &extras].concat(), compile("hip/hiprtc".into())?);
+    link(&build, &[&*core, &since_6].concat(), &out.join("hip-core.so"), &[STAYS])?;
+    link(&build, &[core, extras].concat(), &out.join("hip-5.so"), &[STAYS])?;
+    link(&build, &hip, &out.join("hip-6.so"), &[STAYS])?;
+    link(&build, &hiprtc, &out.join("hiprtc.so"), &[STAYS])?;
+
+    // These are for `tables/`, which links them, and unloads copies of them. Cargo puts the folder
+    // on the tests' library path, so they have names that no search looks for.
+    let linked = out.join("linked");
+    fs::create_dir_all(&linked)?;
+    for (name, objects) in [("cuda", cuda), ("nvrtc", nvrtc), ("hip", hip), ("hiprtc", hiprtc)] {
+        link(&build, &objects, &linked.join(format!("libstand_in_{name}.so")), &[])?;
+    }
+    println!("cargo::rustc-link-search=native={}", linked.display());
 
     // NVRTC finds its builtins by name alone, so an empty library of that name will do.
     let empty = [out.join("empty.cpp")];
     fs::write(&empty[0], "")?;
     for name in NVRTC_VERSIONS.map(|version| format!("libnvrtc-builtins.so.{version}")) {
-        link(&build, &empty, &out.join(&name), Some(&name))?;
+        link(&build, &empty, &out.join(&name), &[STAYS, &format!("-Wl,-soname,{name}")])?;
     }
     Ok(())
 }
 
 /// Without a `soname`, the loader never takes one test's copy for the library that another seeks.
-fn link(build: &cc::Build, inputs: &[PathBuf], output: &Path, soname: Option<&str>) -> Result<()> {
+fn link(build: &cc::Build, inputs: &[PathBuf], output: &Path, flags: &[&str]) -> Result<()> {
     let mut command = build.try_get_compiler()?.to_command();
-    // The threads of its streams outlive any `dlclose`.
-    command.args(["-shared", "-pthread", "-Wl,-z,nodelete", "-Wl,-Bsymbolic", "-s"]);
-    command.args(soname.map(|name| format!("-Wl,-soname,{name}")));
+    command.args(["-shared", "-pthread", "-Wl,-Bsymbolic", "-s"]).args(flags);
     let status = command.args(inputs).arg("-ldl").arg("-o").arg(output).status()?;
     status.success().then_some(()).ok_or_else(|| format!("cannot link {}", output.display()).into())
 }

@@ -9,10 +9,8 @@ use gpu_conformance::fails;
 use gpu_core::Backend;
 use gpu_core::ErrorKind::{NoDevice, Unavailable};
 use gpu_cuda::CudaBackend;
-use streamexec_tests::cuda::{DRIVER_MISMATCH, Driver, Nvrtc, SOURCE, STUB_LIBRARY};
-use streamexec_tests::in_child;
-
-use crate::versions::compute;
+use streamexec_tests::cuda::{DRIVER_MISMATCH, Driver, Nvrtc, STUB_LIBRARY};
+use streamexec_tests::{SOURCE, compute, in_child};
 
 const DRIVER: &str = "STREAMEXEC_CUDA_LIBRARY";
 const NVRTC: &str = "STREAMEXEC_NVRTC_LIBRARY";

@@ -11,6 +11,7 @@ pub const VENDOR: Vendor = Vendor {
         install(folder, Driver { devices, memory, ..Driver::default() }, Nvrtc::default())
     },
     binding: &["cuCtxGetCurrent", "cuCtxSetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2"],
+    release_device: Some("cuDevicePrimaryCtxRelease_v2"),
     alloc: "cuMemAlloc_v2",
     free: "cuMemFree_v2",
     alloc_pinned: "cuMemHostAlloc",

@@ -3,22 +3,14 @@
 use gpu_conformance::fails;
 use gpu_core::ErrorKind::{InvalidImage, Unavailable, Unsupported};
 use gpu_core::{CachePreference, Device, Result};
-use streamexec_tests::cuda::{Driver, Nvrtc, SOURCE};
-use streamexec_tests::{Kernels, Rig};
+use streamexec_tests::cuda::{Driver, Nvrtc};
+use streamexec_tests::{Kernels, Rig, SOURCE, compute};
 
 use crate::vendor::install;
 
 #[track_caller]
 fn run(driver: Driver, nvrtc: Nvrtc, test: impl FnOnce(&Device, &Rig) -> Result<()>) {
     Rig::run(|folder| install(folder, driver, nvrtc), |rig| test(&rig.backend.open(0)?, rig));
-}
-
-pub fn compute(device: &Device) -> Result<()> {
-    let (a, b, kernels) = (device.stream()?, device.stream_with_priority(1)?, Kernels::on(device)?);
-    let mut out = a.zeros(3)?;
-    kernels.add(&b, &mut out, &a.upload(&[1, 2])?, 10)?;
-    assert_eq!(a.download(&out)?, [11, 12, 0]);
-    Ok(())
 }
 
 // The stand-in complains of a form that is too old or too new, `cuGetProcAddress` among them.

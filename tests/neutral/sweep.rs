@@ -67,7 +67,7 @@ fn run_with(rig: &Rig, routine: &'static str, earlier: usize, code: i32) -> bool
         assert_eq!(error.code().map(|code| code.number), Some(code.into()), "{error}");
         assert!(error.message().len() > 10, "{error}");
     }
-    if routine == "cuDevicePrimaryCtxRelease_v2" {
+    if VENDOR.release_device == Some(routine) {
         // The reference that the driver refuses to take back is all that may be left.
         let is_left = |object: &String| object.starts_with("context");
         assert!(streamexec_tests::eventually(|| rig.driver.live_objects().iter().all(is_left)));

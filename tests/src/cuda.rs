@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The kernels that the stand-ins know, whatever source they are given.
-pub const SOURCE: &str = include_str!("../stand-in/kernels.cu");
+use crate::install::{built, install};
 
 /// `CUDA_ERROR_OUT_OF_MEMORY`.
 pub const OUT_OF_MEMORY: i32 = 2;
@@ -18,13 +17,6 @@ pub const LAUNCH_FAILED: i32 = 719;
 pub const DRIVER_MISMATCH: i32 = 803;
 /// `CUDA_ERROR_UNKNOWN`.
 pub const UNKNOWN: i32 = 999;
-
-// The libraries are embedded, so that a test binary also runs on another machine.
-macro_rules! built {
-    ($($name:expr),+) => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/", $($name),+)).as_slice()
-    };
-}
 
 /// What a stand-in driver pretends to be.
 #[derive(Clone, Copy, Debug)]
@@ -114,11 +106,4 @@ impl Nvrtc {
 
 fn number((major, minor): (u32, u32)) -> u32 {
     major * 1000 + minor * 10
-}
-
-fn install(folder: &Path, name: &str, library: &[u8], settings: &str) -> PathBuf {
-    fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join(format!("{name}.settings")), settings).unwrap();
-    fs::write(folder.join(name), library).unwrap();
-    folder.join(name)
 }

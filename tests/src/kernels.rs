@@ -2,6 +2,18 @@
 
 use gpu_core::{Device, Grid, Module, Result, Slice, SliceMut, Stream};
 
+/// The kernels that the stand-ins know, whatever source they are given.
+pub const SOURCE: &str = include_str!("../stand-in/kernels.cu");
+
+/// Runs a kernel between two streams, and checks its result.
+pub fn compute(device: &Device) -> Result<()> {
+    let (a, b, kernels) = (device.stream()?, device.stream_with_priority(1)?, Kernels::on(device)?);
+    let mut out = a.zeros(3)?;
+    kernels.add(&b, &mut out, &a.upload(&[1, 2])?, 10)?;
+    assert_eq!(a.download(&out)?, [11, 12, 0]);
+    Ok(())
+}
+
 /// The module of `stand-in/kernels.cu` on one device.
 #[derive(Clone, Debug)]
 pub struct Kernels(pub Module);
@@ -9,7 +21,7 @@ pub struct Kernels(pub Module);
 impl Kernels {
     /// Compiles it, and looks each kernel up, so that a launch makes no other driver call.
     pub fn on(device: &Device) -> Result<Self> {
-        let module = device.compile(include_str!("../stand-in/kernels.cu"))?;
+        let module = device.compile(SOURCE)?;
         ["add", "stall", "trap"].into_iter().try_for_each(|name| module.kernel(name).map(drop))?;
         Ok(Self(module))
     }

@@ -2,7 +2,7 @@
 //!
 //! They run on the CPU and are no GPU. `README.md` says what they check.
 //!
-//! - [`cuda`] installs a private copy of the stand-in CUDA driver and NVRTC.
+//! - [`cuda`] and [`hip`] install a private copy of a vendor's stand-in driver and compiler.
 //! - [`StandIn`] reads a copy's log, and makes its calls fail or its streams stall.
 //! - [`Vendor`] and [`Rig`] put a backend on such a copy, and [`Kernels`] launches what it knows.
 //! - [`in_child`] runs a test in a process of its own, with its own variables.
@@ -12,12 +12,14 @@
 
 mod child;
 pub mod cuda;
+pub mod hip;
+mod install;
 mod kernels;
 mod rig;
 mod stand_in;
 
 pub use child::in_child;
-pub use kernels::Kernels;
+pub use kernels::{Kernels, SOURCE, compute};
 pub use rig::{Installed, Machine, Rig, Vendor};
 pub use stand_in::{Call, Failure, StandIn, eventually};
 

@@ -31,6 +31,8 @@ pub struct Vendor {
     pub install: fn(&Path, Machine) -> Installed,
     /// The routines that read or change the thread's current device.
     pub binding: &'static [&'static str],
+    /// The routine that gives back a reference to a device, if the vendor counts them.
+    pub release_device: Option<&'static str>,
     /// The routine that allocates device memory.
     pub alloc: &'static str,
     /// The routine that frees device memory.

@@ -31,11 +31,6 @@ int device_of(Handle context) {
     refuse(Status::NoContext, "that is no context");
 }
 
-Handle create_non_blocking_stream(unsigned flags) {
-    if (flags != 1) complain("the stream would wait for the legacy default stream");
-    return create_stream();
-}
-
 // The routine takes no length, so this reads the image just as blindly as a real driver.
 int load_image(Handle *module, const void *image) {
     constexpr int INVALID_IMAGE = 200, NO_BINARY = 209, INVALID_PTX = 218, PTX_TOO_NEW = 222;

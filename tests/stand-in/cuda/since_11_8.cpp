@@ -43,15 +43,9 @@ EXPORT int cuMemcpyAsync(Address to, Address from, size_t size, Handle stream) {
     CALL(copy(stream, to, Side::Either, from, Side::Either, size));
 }
 
-static void copy_peer(Address to, Handle to_context, Address from, Handle from_context, size_t size, Handle stream) {
-    if (region_of(to).device != device_of(to_context) || region_of(from).device != device_of(from_context))
-        refuse(Status::InvalidValue, "an end belongs to another context than the one named");
-    copy(stream, to, Side::Device, from, Side::Device, size);
-}
-
 EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle from_context, size_t size,
                              Handle stream) {
-    CALL(copy_peer(to, to_context, from, from_context, size, stream));
+    CALL(copy_peer(to, device_of(to_context), from, device_of(from_context), size, stream));
 }
 
 EXPORT int cuDeviceCanAccessPeer(int *can, int device, int peer) {

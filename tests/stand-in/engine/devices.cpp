@@ -20,7 +20,7 @@ struct Object {
 
 auto &devices = immortal<std::map<int, Device>>();
 auto &objects = immortal<std::map<Handle, Object>>();
-bool initialised = false;
+bool initialised = false, has_contexts = true;
 Handle last_handle = 0x10000;
 
 }  // namespace
@@ -31,6 +31,8 @@ int device_count() {
 }
 
 void initialise() { initialised = true; }
+
+void initialise_without_contexts() { initialised = true, has_contexts = false; }
 
 void require_initialised() {
     if (!initialised) refuse(Status::NotInitialised, "the driver is not initialised");
@@ -60,9 +62,10 @@ std::vector<int> &current_devices() {
 
 int current_device() {
     require_initialised();
+    if (current_devices().empty() && !has_contexts) current_devices().push_back(0);
     if (current_devices().empty()) refuse(Status::NoContext, "no context is current");
     int device = current_devices().back();
-    if (devices[device].references == 0) refuse(Status::NoContext, "the current context is released");
+    if (has_contexts && devices[device].references == 0) refuse(Status::NoContext, "the current context is released");
     if (has_faulted(device)) throw Status::Fault;
     return device;
 }

@@ -49,6 +49,8 @@ void complain(const std::string &what);
 constexpr int NO_DEVICE = -1;
 int device_count();
 void initialise();
+// For a driver whose devices need no retaining, and whose threads start out on the first.
+void initialise_without_contexts();
 void require_initialised();
 int checked_device(int device);
 void retain_device(int device);

@@ -16,13 +16,16 @@ inline std::string library_path() {
     return info.dli_fname;
 }
 
-// Each line of the file is a name and a number.
-inline int64_t setting(const std::string &name, int64_t otherwise) {
+// Each line of the file is a name and a word.
+inline std::string text_setting(const std::string &name, const std::string &otherwise) {
     std::ifstream file(library_path() + ".settings");
-    std::string key;
-    for (int64_t value; file >> key >> value;)
+    for (std::string key, value; file >> key >> value;)
         if (key == name) return value;
     return otherwise;
+}
+
+inline int64_t setting(const std::string &name, int64_t otherwise) {
+    return std::stoll(text_setting(name, std::to_string(otherwise)));
 }
 
 }  // namespace stand_in

@@ -54,12 +54,18 @@ impl Context {
 
     fn run_among_several(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
         let (table, mut current) = (&*self.driver.table, 0);
+        // A release that cannot select its device leaks, and has nobody to tell, so each step is
+        // worth a second try.
+        let twice = |step: &mut dyn FnMut() -> hipError_t| match step() {
+            SUCCESS => SUCCESS,
+            _ => step(),
+        };
         // SAFETY: it writes one integer.
-        let mut code = unsafe { (table.hipGetDevice)(&mut current) };
+        let mut code = twice(&mut || unsafe { (table.hipGetDevice)(&mut current) });
         let switches = code == SUCCESS && current != self.device;
         if switches {
             // SAFETY: it takes no pointer.
-            code = unsafe { (table.hipSetDevice)(self.device) };
+            code = twice(&mut || unsafe { (table.hipSetDevice)(self.device) });
         }
         if code != SUCCESS {
             return code;

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use streamexec_tests::SOURCE;
 use streamexec_tests::cuda::{self, Driver, Nvrtc};
 
 use crate::folder::{Folder, messages, vector};
@@ -20,7 +21,7 @@ fn beside(driver: Driver, folder: &Folder, line: &str) -> Command {
 #[test]
 fn a_working_driver_is_the_default() {
     let folder = Folder::new();
-    folder.write("s.cu", cuda::SOURCE);
+    folder.write("s.cu", SOURCE);
     folder.write("x.npy", vector("<u4", &[1u32, 2]));
     let line = "run s.cu add --grid 1 --block 2 out:u32:2:y.npy in:x.npy u32:40 u32:2";
     let messages = messages(&beside(Driver::default(), &folder, line).output().unwrap(), 0);
@@ -60,7 +61,7 @@ fn a_missing_compiler_is_named() {
 #[test]
 fn a_fault_that_the_driver_reports_is_status_1() {
     let folder = Folder::new();
-    folder.write("s.cu", cuda::SOURCE);
+    folder.write("s.cu", SOURCE);
     let mut command = beside(Driver::default(), &folder, "run s.cu trap --grid 1 --block 1");
     folder.refuse_command(&mut command, 1, "kernel `trap` failed");
 }

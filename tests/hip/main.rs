@@ -1,0 +1,12 @@
+//! The safe API and the HIP backend, on a stand-in runtime.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used)]
+
+mod differences;
+mod discovery;
+#[path = "../neutral/mod.rs"]
+mod neutral;
+mod two_vendors;
+mod vendor;
+mod versions;
