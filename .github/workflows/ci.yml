@@ -24,4 +24,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/install
+      - if: matrix.job == 'hip'
+        uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask ci ${{ matrix.job }}

@@ -40,14 +40,19 @@ impl Job {
                 cargo("xtask bindgen cuda --check")?;
                 [VendorLibrary::Nvrtc11, VendorLibrary::Nvrtc12, VendorLibrary::Nvrtc13]
                     .into_iter()
-                    .try_for_each(|nvrtc| with_library("gpu-cuda", "NVRTC", nvrtc))
+                    .try_for_each(|nvrtc| with_libraries("gpu-cuda", &[("NVRTC", nvrtc)]))
             }
             Self::Hip => {
                 facade("hip")?;
-                cargo("xtask bindgen hip --check")
+                cargo("xtask bindgen hip --check")?;
+                let libraries = [("HIP", VendorLibrary::Hip6), ("HIPRTC", VendorLibrary::Hiprtc6)];
+                with_libraries("gpu-hip", &libraries)
             }
             Self::All => cargo("test --package=streamexec --all-features"),
-            Self::Link => cargo("test --package=cuda-driver-sys --package=hip-sys --features=link"),
+            Self::Link => {
+                cargo("test --package=cuda-driver-sys --package=hip-sys --features=link")?;
+                cargo("test --package=streamexec-tests --test=tables")
+            }
         }
     }
 }
@@ -63,10 +68,12 @@ fn facade(feature: &str) -> Result<()> {
     cargo(&format!("test {build}"))
 }
 
-/// Runs the tests of a backend that need its vendor's real library.
-fn with_library(package: &str, role: &str, library: VendorLibrary) -> Result<()> {
+/// Runs the tests of a backend that need its vendor's real libraries, each given with its role.
+fn with_libraries(package: &str, libraries: &[(&str, VendorLibrary)]) -> Result<()> {
     let mut test = workspace::cargo();
     test.args(["test", "--package", package, "--test=compile", "--", "--ignored"]);
-    test.env(format!("STREAMEXEC_{role}_LIBRARY"), library.fetch()?);
+    for (role, library) in libraries {
+        test.env(format!("STREAMEXEC_{role}_LIBRARY"), library.fetch()?);
+    }
     workspace::run(test.env("STREAMEXEC_CACHE_MIB", "0"))
 }
