@@ -63,7 +63,7 @@ def main() -> None:
         (folder / "softmax.cubin").write_bytes(kernel.asm["cubin"])
         listing = json.loads(run(command, "inspect", "softmax.cubin", "--json"))
         # Triton adds pointers to scratch memory, which this kernel does not use.
-        scratch = ["u64:0"] * (len(listing["images"][0]["kernels"][0]["params"]) - 2)
+        scratch = ["in:x.npy"] * (len(listing["images"][0]["kernels"][0]["params"]) - 2)
         shape = (f"--block={32 * kernel.metadata.num_warps}", f"--shared={kernel.metadata.shared}")
         powers = np.exp(x.astype(np.float64))
         found = launch("softmax.cubin", "softmax", *shape, *scratch)

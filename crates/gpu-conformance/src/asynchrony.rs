@@ -12,6 +12,7 @@ cases! {
     Isolated queuing_and_dropping_do_not_wait_for_a_busy_stream,
     Isolated crossing_streams_makes_the_device_wait_and_not_the_host,
     Isolated reader_does_not_wait_for_a_reader_that_is_held_up,
+    Isolated copy_within_pinned_memory_keeps_its_turn_and_does_not_wait,
     Isolated process_exits_cleanly_with_work_in_flight,
 }
 
@@ -76,6 +77,17 @@ fn reader_does_not_wait_for_a_reader_that_is_held_up(device: &Device) -> Result<
     b.synchronize()?;
     gate.open();
     assert_eq!((a.download(&slow)?, a.download(&quick)?), (vec![2; 16], vec![3; 16]));
+    Ok(())
+}
+
+fn copy_within_pinned_memory_keeps_its_turn_and_does_not_wait(device: &Device) -> Result<()> {
+    let (stream, mut from) = (warm_stream(device)?, device.pinned_from(&[1u32; 64])?);
+    let (mut to, twos) = (device.pinned_from(&[0u32; 64])?, stream.upload(&[2u32; 64])?);
+    let gate = Gate::close(&stream)?;
+    stream.copy(&mut from, &twos)?;
+    stream.copy(&mut to, &from)?;
+    gate.open();
+    assert_eq!(to.read()?, [2; 64]);
     Ok(())
 }
 

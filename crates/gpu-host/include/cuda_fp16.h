@@ -1,6 +1,6 @@
 #pragma once
 #pragma GCC system_header
-#include "streamexec/narrow.h"
+#include "streamexec/formats16.h"
 
 #define __SE_H __half
 #define __SE_H2 __half2

@@ -45,3 +45,17 @@ fn missing_compiler_is_named() -> Result<()> {
     fails(device.compile(""), Unavailable, &["/no/such/c++"]);
     Ok(())
 }
+
+#[test]
+fn eight_bit_floats_round_to_even_and_saturate() -> Result<()> {
+    let source = "#include <cuda_fp8.h>
+        __global__ void k(float* x) { x[threadIdx.x] = float(__nv_fp8_e4m3(x[threadIdx.x])); }";
+    let stream = new_device()?.stream()?;
+    let mut x = stream.upload(&[17.0f32, 19.0, -1e6, 0.002])?;
+    // SAFETY: each of the four threads touches its own element.
+    unsafe {
+        stream.launch(&stream.device().compile(source)?.kernel("k")?, Grid::new(1, 4), (&mut x,))
+    }?;
+    assert_eq!(stream.download(&x)?, [16.0, 20.0, -448.0, 1.0 / 512.0]);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -65,7 +65,16 @@ pub fn run() -> Result<()> {
     }
     for library in ["libstreamexec_c.so", "libstreamexec_c.a"] {
         let file = workspace::target().join("stripped/deps").join(library);
-        bytes += add(&file, &Path::new("tests").join(library))?;
+        let place = bundle.join("tests").join(library);
+        let mut strip = Command::new("strip");
+        strip.args([
+            "--strip-debug",
+            "--remove-section=.llvmbc",
+            "--remove-section=.llvmcmd",
+            "-o",
+        ]);
+        workspace::run(strip.arg(&place).arg(file))?;
+        bytes += fs::metadata(place)?.len();
     }
     for file in FILES.iter().map(|file| workspace::root().join(file)) {
         bytes += add(&file, file.file_name().unwrap_or_default().as_ref())?;

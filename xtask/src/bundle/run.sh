@@ -36,12 +36,14 @@ step_tests() {
     done
 }
 
-# It leaves out the tests that fault on purpose. Others provoke a driver's error, so those pass.
+# It leaves out the tests that fault on purpose, and one that needs two streams' kernels to pass each
+# other, which the sanitizer prevents. Tests provoke the driver's errors, so those are not reported.
 step_sanitizer() {
     for program in tests/gpu-cuda.{conformance,gpu}; do
         check env STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 \
             --target-processes all --report-api-errors no \
-            "$program" --quiet --include-ignored --skip ::skipped --skip faults:: --skip trap_is
+            "$program" --quiet --include-ignored --skip ::skipped \
+            --skip faults:: --skip trap_is --skip reader_does_not_wait
     done
 }
 

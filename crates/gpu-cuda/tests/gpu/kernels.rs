@@ -1,7 +1,4 @@
-//! PTX, shared memory, groups and copies that NVIDIA's driver treats in its own way.
-
-use std::sync::mpsc;
-use std::time::Duration;
+//! PTX, shared memory and groups, which NVIDIA's driver treats in its own way.
 
 use gpu_core::{ErrorKind, Grid, Image, LaunchOptions};
 
@@ -117,18 +114,4 @@ fn built_in_grid_barrier_holds_over_many_rounds_and_launches() {
     assert_eq!(launch(blocks + 1).unwrap_err().kind(), ErrorKind::InvalidLaunch);
     expected.rotate_left((100 % blocks * 128) as usize);
     assert!(stream.download(&x).unwrap() == expected);
-}
-
-#[test]
-#[ignore = "needs an NVIDIA GPU"]
-fn copy_within_pinned_memory_keeps_its_turn_and_does_not_wait() {
-    let stream = stream();
-    let mut from = stream.device().pinned_from(&[1u32; 64]).unwrap();
-    let mut to = stream.device().pinned_from(&[0u32; 64]).unwrap();
-    let (open, gate) = mpsc::channel();
-    stream.callback(move || gate.recv_timeout(Duration::from_secs(60)).unwrap()).unwrap();
-    stream.fill(&mut from, 2).unwrap();
-    stream.copy(&mut to, &from).unwrap();
-    open.send(()).unwrap();
-    assert_eq!(to.read().unwrap(), [2; 64]);
 }

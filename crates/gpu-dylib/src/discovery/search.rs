@@ -95,6 +95,11 @@ impl Search {
         self.closed
     }
 
+    /// The files, bare names and folders that it looks at, in order. It reads no folder.
+    pub fn places(&self) -> impl Iterator<Item = &Path> {
+        self.places.iter().map(|(Place::File(path) | Place::Folder(path))| path.as_path())
+    }
+
     /// The files and bare names to try, in order. A file with several names is listed once.
     pub fn candidates(&self) -> Vec<PathBuf> {
         let file = |step| if let Step::Try(file) = step { Some(file) } else { None };

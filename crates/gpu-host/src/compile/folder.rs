@@ -45,7 +45,7 @@ impl Folder {
     }
 
     fn add_headers(&mut self, options: &CompileOptions) -> Result<()> {
-        for (name, text) in headers::FILES {
+        for (name, text) in headers::files() {
             self.write(&format!("{BUILT_IN}/{name}"), text.as_bytes())?;
         }
         for (name, other) in headers::ALIASES {

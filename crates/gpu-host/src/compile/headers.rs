@@ -1,12 +1,20 @@
 //! The headers that stand in for a GPU toolkit's.
 
+use gpu_core::backend::kit::SHARED_HEADERS;
+
 macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../../include/", $name)))),*] };
 }
 
 pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 
-pub(super) const FILES: &[(&str, &str)] = embed![
+/// The name and text of each.
+pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    let is_portable = |(name, _): &&(&str, _)| ["cuda_fp8.h", "streamexec/narrow.h"].contains(name);
+    OWN.iter().chain(SHARED_HEADERS.iter().filter(is_portable))
+}
+
+const OWN: &[(&str, &str)] = embed![
     "assert.h",
     "cmath",
     "cooperative_groups.h",
@@ -22,9 +30,9 @@ pub(super) const FILES: &[(&str, &str)] = embed![
     "streamexec/constants.h",
     "streamexec/entry.h",
     "streamexec/float16.inc",
+    "streamexec/formats16.h",
     "streamexec/functions.h",
     "streamexec/intrinsics.h",
-    "streamexec/narrow.h",
     "streamexec/prelude.h",
     "streamexec/runtime.h",
     "streamexec/vectors.h",

@@ -25,7 +25,7 @@ pub(crate) fn compile(
 ) -> Result<Image> {
     options.validate()?;
     let target = Target::parse(target)?;
-    let headers = (headers::FILES, headers::ALIASES);
+    let headers = (headers::files().collect::<Vec<_>>(), headers::ALIASES);
     let setup = (env!("CARGO_PKG_VERSION"), headers, target.flags(), Compiler::settings(program));
     compile_cached(&setup, source, options, |files| {
         run(&*Compiler::find(program)?, source, target, options, files)

@@ -199,17 +199,23 @@ impl Machine {
     /// A warp keeps its turn until all its lanes wait for other warps.
     #[inline]
     fn pick(&mut self) -> Next {
-        let warp = &mut self.warps[self.turn % WARPS];
-        if warp.ready != 0 {
-            let rank = self.turn * LANES + warp.ready.trailing_zeros() as usize;
-            warp.ready &= warp.ready - 1;
-            self.current = Current::Resumed(rank);
-            return self.stacks.resume(rank);
+        if self.warps[self.turn % WARPS].ready != 0 {
+            return self.resume_next_lane();
         }
         if self.fresh < self.threads.min((self.turn + 1) * LANES) {
             return self.start_fresh();
         }
         self.pick_further()
+    }
+
+    /// The warp whose turn it is has a lane that is ready.
+    #[inline]
+    fn resume_next_lane(&mut self) -> Next {
+        let warp = &mut self.warps[self.turn % WARPS];
+        let rank = self.turn * LANES + warp.ready.trailing_zeros() as usize;
+        warp.ready &= warp.ready - 1;
+        self.current = Current::Resumed(rank);
+        self.stacks.resume(rank)
     }
 
     fn start_fresh(&mut self) -> Next {
@@ -314,6 +320,35 @@ pub(super) unsafe extern "C" fn schedule(
 ) -> Next {
     // SAFETY: the kernel, which has the only other access to it, is stopped in this call.
     let machine = unsafe { &mut *machine };
+    let (rank, len) = ((request >> 8) as usize, machine.stack_top.addr() - stack.addr());
+    // Nearly every call is a barrier's, with the next lane of the warp ready to go on.
+    if request & 0xff == request::BARRIER
+        && machine.has_fibers
+        && matches!(machine.current, Current::Resumed(_))
+        && machine.warps[machine.turn % WARPS].ready != 0
+        && machine.stacks.is_quick(len)
+    {
+        // SAFETY: the kernel's frames lie between the two addresses, which the ABI aligns.
+        unsafe { machine.stacks.save_quickly(rank, stack, len) };
+        machine.barrier.arrived += 1;
+        machine.barrier.votes += value as u32;
+        return machine.resume_next_lane();
+    }
+    // SAFETY: the caller's promise.
+    unsafe { schedule_any(machine, request, block_x, value, mask_and_line, stack) }
+}
+
+/// # Safety
+/// As for [`schedule`].
+#[inline(never)]
+unsafe extern "C" fn schedule_any(
+    machine: &mut Machine,
+    request: u32,
+    block_x: u32,
+    value: u64,
+    mask_and_line: u64,
+    stack: *const u8,
+) -> Next {
     if request == request::RETURNED {
         return machine.on_return();
     }

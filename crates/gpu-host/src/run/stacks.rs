@@ -7,6 +7,10 @@ use super::context::THREADS;
 use super::switch::{Next, STEP};
 
 type Chunk = MaybeUninit<[u8; STEP]>;
+type Word = MaybeUninit<u64>;
+
+/// The longest stack that is copied word by word.
+const SHORT: usize = 256;
 
 /// One slot for each thread, side by side, each as long as the deepest stack so far.
 pub(super) struct Stacks {
@@ -39,13 +43,42 @@ impl Stacks {
         if len / STEP > self.stride {
             self.widen(len / STEP)?;
         }
-        self.lens[rank % THREADS] = len;
-        // SAFETY: the slot exists and is long enough, and the caller vouches for the source.
+        // SAFETY: the slot is long enough now, and the caller vouches for the rest.
         unsafe {
-            let slot = self.chunks.as_mut_ptr().add(rank * self.stride);
-            ptr::copy_nonoverlapping(stack, slot.cast(), len);
+            match self.is_quick(len) {
+                true => self.save_quickly(rank, stack, len),
+                false => ptr::copy_nonoverlapping(stack, self.slot(rank, len).cast(), len),
+            }
         }
         Some(())
+    }
+
+    #[inline]
+    pub(super) fn is_quick(&self, len: usize) -> bool {
+        len <= SHORT.min(self.stride * STEP)
+    }
+
+    /// Copies with no call.
+    ///
+    /// # Safety
+    /// As for [`save`](Self::save), and the length [`is_quick`](Self::is_quick).
+    #[inline]
+    pub(super) unsafe fn save_quickly(&mut self, rank: usize, stack: *const u8, len: usize) {
+        let (from, to) = (stack.cast::<Word>(), self.slot(rank, len).cast::<Word>());
+        for index in (0..len / 8).step_by(2) {
+            // SAFETY: the caller's promise. The words were pushed just now, and the wider load that
+            // the compiler would choose has to wait for those stores.
+            unsafe {
+                let pair = [from.add(index).read_volatile(), from.add(index + 1).read_volatile()];
+                to.add(index).cast::<[Word; 2]>().write_unaligned(pair);
+            }
+        }
+    }
+
+    #[inline]
+    fn slot(&mut self, rank: usize, len: usize) -> *mut Chunk {
+        self.lens[rank % THREADS] = len;
+        self.chunks.as_mut_ptr().wrapping_add(rank * self.stride)
     }
 
     #[inline]

@@ -53,6 +53,12 @@ mod target {
         };
     }
 
+    macro_rules! restore {
+        () => {
+            "pop rax; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"
+        };
+    }
+
     /// # Safety
     /// `context` starts a [`Machine`] that is ready for its kernel, and running that is sound.
     #[unsafe(naked)]
@@ -103,8 +109,12 @@ mod target {
             "movaps [rsp + rdx - 16], xmm0",
             "sub rdx, 16",
             "jnz 3b",
+            restore!(),
+            // `ret` would be predicted to go where the last thread stopped, one barrier further on.
+            "pop rcx",
+            "jmp rcx",
             "4:",
-            "pop rax; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp",
+            restore!(),
             "ret",
             "5:",
             "test rax, rax",

@@ -13,18 +13,14 @@ use crate::module::Digest;
 pub struct Setup(Digest);
 
 impl Setup {
-    /// It lists folders, and loads nothing.
+    /// It loads nothing. A folder's time stands for its content, which takes far longer to list.
     pub fn new(search: &Search, headers: &[(&str, &str)]) -> Self {
         // These decide which file the loader gives for a bare name.
         let path = std::env::var_os(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" });
-        let index = std::fs::metadata("/etc/ld.so.cache").and_then(|file| file.modified()).ok();
-        let folders = path.iter().flat_map(std::env::split_paths);
-        let candidates = search.candidates();
-        let on_path: Vec<PathBuf> = folders
-            .flat_map(|folder| candidates.iter().map(move |name| folder.join(name)))
-            .filter(|file| file.exists())
-            .collect();
+        let loader = path.iter().flat_map(std::env::split_paths).chain(["/etc/ld.so.cache".into()]);
+        let dated = |place: PathBuf| (place.metadata().and_then(|it| it.modified()).ok(), place);
+        let places: Vec<_> = search.places().map(PathBuf::from).chain(loader).map(dated).collect();
         let release = (env!("CARGO_PKG_VERSION"), STD_HEADERS, SHARED_HEADERS, headers);
-        Self(Digest::of(&(release, candidates, on_path, index)))
+        Self(Digest::of(&(release, places)))
     }
 }
