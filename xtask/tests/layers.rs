@@ -13,9 +13,10 @@ const LAYERS: &[&[&str]] = &[
     &["cuda-driver-sys", "hip-sys"],
     &["gpu-core"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
+    &["gpu-exec"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],
-    &["gpu-conformance", "gpu-bench", "streamexec-tests", "xtask"],
+    &["gpu-conformance", "gpu-bench", "streamexec-examples", "streamexec-tests", "xtask"],
 ];
 
 const VENDORS: &[&[&str]] =

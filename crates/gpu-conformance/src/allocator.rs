@@ -1,11 +1,9 @@
 //! The caching allocator, its figures and limit, and a user's own.
 
-use std::sync::{Arc, Mutex};
-
 use gpu_core::ErrorKind::{InvalidArgument, OutOfMemory};
-use gpu_core::{Allocator, Buffer, Device, DevicePtr, Error, Result, Stream};
+use gpu_core::{Device, Result, Stream};
 
-use crate::fixture::{KIB, MIB, assert_same, delay, fails};
+use crate::fixture::{KIB, MIB, Slots, assert_same, delay, fails};
 
 cases! {
     __allocator_cases;
@@ -136,39 +134,6 @@ fn more_than_the_device_has_is_out_of_memory_and_no_fault(device: &Device) -> Re
     assert_eq!(device.memory_stats().reserved, 0);
     assert_eq!(stream.download(&stream.upload(&[1u8, 2])?)?, [1, 2]);
     Ok(())
-}
-
-/// Lends the slots of one buffer.
-struct Slots {
-    free: Mutex<Vec<DevicePtr>>,
-    _memory: Buffer<u8>,
-}
-
-impl Slots {
-    const SIZE: usize = 4 * KIB;
-
-    fn new(stream: &Stream, count: usize, skew: usize) -> Result<Arc<Self>> {
-        let memory = stream.zeros(count * Self::SIZE + skew)?;
-        stream.synchronize()?;
-        let free = (0..count).map(|slot| memory.address().offset(slot * Self::SIZE + skew));
-        Ok(Arc::new(Self { free: Mutex::new(free.collect()), _memory: memory }))
-    }
-
-    fn free_count(&self) -> usize {
-        self.free.lock().unwrap().len()
-    }
-}
-
-// SAFETY: the slots are apart, filled, used by no queued work, and lent to one owner at a time.
-unsafe impl Allocator for Slots {
-    fn allocate(&self, _: &Device, len: usize) -> Result<DevicePtr> {
-        assert!((1..=Self::SIZE).contains(&len));
-        self.free.lock().unwrap().pop().ok_or_else(|| Error::new(OutOfMemory, "no slot is free"))
-    }
-
-    unsafe fn free(&self, _: &Device, address: DevicePtr, _: usize) {
-        self.free.lock().unwrap().push(address);
-    }
 }
 
 fn users_allocator_replaces_the_cache_until_it_is_taken_away(device: &Device) -> Result<()> {

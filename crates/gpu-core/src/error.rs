@@ -180,6 +180,13 @@ pub struct Refused<T> {
     pub value: T,
 }
 
+impl<T> Refused<T> {
+    /// Pairs an error with what is handed back.
+    pub fn new(error: Error, value: T) -> Self {
+        Self { error, value }
+    }
+}
+
 impl<T> fmt::Debug for Refused<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.error.fmt(f)

@@ -36,6 +36,7 @@ mod device;
 mod disk_cache;
 mod driver;
 mod error;
+pub mod graph;
 mod launch;
 mod memory;
 mod module;
@@ -49,6 +50,7 @@ pub use bytemuck::{self, Pod};
 pub use device::{Attribute, BankWidth, Device, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
 pub use disk_cache::{CacheUsage, DiskCache};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
+pub use graph::{Capture, Graph};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use launch::{

@@ -9,8 +9,8 @@ use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use gpu_core::backend::{
-    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawKernel, RawLaunch,
-    RawModule, RawPinned, RawStream,
+    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
+    RawLaunch, RawModule, RawPinned, RawStream,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Error, ErrorKind,
@@ -28,6 +28,7 @@ use crate::{HostOptions, compile, info, unpoisoned};
 pub struct HostDevice {
     info: DeviceInfo,
     compiler: Option<PathBuf>,
+    has_graphs: bool,
     memory: Heap,
     pinned: Heap,
     executor: Arc<Executor>,
@@ -39,6 +40,7 @@ impl HostDevice {
         let info = info::describe(ordinal, options);
         Ok(Self {
             compiler: options.compiler.clone(),
+            has_graphs: options.graphs,
             memory: Heap::new(info.total_memory),
             pinned: Heap::new(info::machine_memory()),
             executor: Arc::new(Executor::new(info.processors as usize)),
@@ -55,10 +57,33 @@ impl HostDevice {
     /// # Safety
     /// As for [`Queue::push`].
     unsafe fn submit(&self, stream: RawStream, work: Work) -> Result<()> {
-        self.executor.check()?;
         // SAFETY: the caller's promise.
-        unsafe { self.queue(stream)?.push(Task::Work(work)) };
+        unsafe { self.submit_all(stream, [work]) }
+    }
+
+    /// # Safety
+    /// As for [`Queue::push`].
+    pub(crate) unsafe fn submit_all(
+        &self,
+        stream: RawStream,
+        all: impl IntoIterator<Item = Work>,
+    ) -> Result<()> {
+        self.executor.check()?;
+        let queue = self.queue(stream)?;
+        // SAFETY: the caller's promise.
+        all.into_iter().for_each(|work| unsafe { queue.push(Task::Work(work)) });
         Ok(())
+    }
+
+    /// # Safety
+    /// The kernel is live, and the arguments match its parameters.
+    pub(crate) unsafe fn prepare(&self, launch: &RawLaunch<'_>) -> Result<Launch> {
+        let kernel = launch.kernel.as_ptr::<Kernel>().cast_const();
+        // SAFETY: the caller's promise, and the handle points into an `Arc` that its module holds.
+        unsafe {
+            Arc::increment_strong_count(kernel);
+            Launch::new(Arc::from_raw(kernel), launch, self.info.processors)
+        }
     }
 
     fn outcome(&self, has_passed: bool) -> Result<bool> {
@@ -245,14 +270,12 @@ unsafe impl RawDevice for HostDevice {
     }
 
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
-        let kernel = launch.kernel.as_ptr::<Kernel>().cast_const();
-        // SAFETY: the handle points into an `Arc` that its module holds. The caller vouches for
-        // the arguments and for running the kernel.
-        unsafe {
-            Arc::increment_strong_count(kernel);
-            let launch = Launch::new(Arc::from_raw(kernel), launch, self.info.processors)?;
-            self.submit(stream, Work::Launch(launch))
-        }
+        // SAFETY: the caller vouches for the arguments and for running the kernel.
+        unsafe { self.submit(stream, Work::Launch(self.prepare(launch)?)) }
+    }
+
+    fn graphs(&self) -> Option<&dyn RawGraphs> {
+        self.has_graphs.then_some(self)
     }
 
     fn is_related(&self, other: &dyn RawDevice) -> bool {

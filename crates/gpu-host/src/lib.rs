@@ -28,6 +28,7 @@
 mod backend;
 mod compile;
 mod device;
+mod graph;
 mod image;
 mod info;
 mod memory;

@@ -19,13 +19,20 @@ pub struct HostOptions {
     pub(crate) threads: usize,
     pub(crate) memory_limit: Option<u64>,
     pub(crate) direct_host_copies: bool,
+    pub(crate) graphs: bool,
     pub(crate) compiler: Option<PathBuf>,
 }
 
 impl HostOptions {
     /// The defaults: every core, all memory, and the system's compiler.
     pub fn new() -> Self {
-        Self { threads: 0, memory_limit: None, direct_host_copies: true, compiler: None }
+        Self {
+            threads: 0,
+            memory_limit: None,
+            direct_host_copies: true,
+            graphs: true,
+            compiler: None,
+        }
     }
 
     /// Spreads each launch over this many threads. Zero, the default, gives each core one.
@@ -45,6 +52,12 @@ impl HostOptions {
     #[must_use]
     pub fn direct_host_copies(self, direct_host_copies: bool) -> Self {
         Self { direct_host_copies, ..self }
+    }
+
+    /// With `false`, recorded work is queued step by step, as on a backend that has no graphs.
+    #[must_use]
+    pub fn graphs(self, graphs: bool) -> Self {
+        Self { graphs, ..self }
     }
 
     /// Compiles with this `g++` or `clang++`, whatever `CXX` says.

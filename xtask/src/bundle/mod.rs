@@ -9,13 +9,21 @@ use serde::Deserialize;
 
 use crate::workspace;
 
-const PACKAGES: &[&str] =
-    &["streamexec-cli", "gpu-bench", "gpu-capi", "gpu-cuda", "gpu-hip", "gpu-host"];
+const PACKAGES: &[&str] = &[
+    "streamexec-cli",
+    "gpu-bench",
+    "gpu-capi",
+    "gpu-cuda",
+    "gpu-hip",
+    "gpu-host",
+    "streamexec-examples",
+];
 const FILES: &[&str] = &[
     "xtask/src/bundle/run.sh",
     "examples/kernels/photo.cu",
     "tests/reference/photo.py",
     "tests/reference/compilers.py",
+    "tests/reference/gradients.py",
 ];
 
 /// The line of Cargo's JSON output that announces a program.
@@ -40,6 +48,7 @@ impl Artifact {
         match self.target.kind.first()?.as_str() {
             "bin" => Some(name.clone()),
             "test" => Some(format!("tests/{package}.{name}")),
+            "example" if package == "examples" => Some(format!("examples/{name}")),
             "bench" => Some(format!("benches/{package}.{name}")),
             _ => None,
         }
@@ -86,7 +95,7 @@ pub fn run() -> Result<()> {
 fn build() -> Result<Vec<Artifact>> {
     let output = workspace::cargo()
         .args(["build", "--profile=stripped", "--message-format=json-render-diagnostics"])
-        .args(["--bins", "--test=*", "--bench=*"])
+        .args(["--bins", "--examples", "--test=*", "--bench=*"])
         .args(PACKAGES.iter().map(|package| format!("--package={package}")))
         .stderr(Stdio::inherit())
         .output()

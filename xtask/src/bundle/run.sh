@@ -5,6 +5,7 @@
 #   tests      the command, the CPU backend, and each vendor that has a device here
 #   sanitizer  the NVIDIA tests under compute-sanitizer, with the allocator's cache off
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
+#   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
 #   bench      the ratios beside the bare driver and cudarc
 #   criterion  the same work, with criterion's statistics
@@ -53,6 +54,13 @@ step_photo() {
     done
 }
 
+step_examples() {
+    for program in examples/*; do
+        check "$program"
+    done
+    check python3 gradients.py examples/05_conjugate_gradients
+}
+
 step_compilers() {
     check python3 compilers.py ./streamexec
 }
@@ -65,7 +73,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer photo compilers bench
+[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers bench
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2

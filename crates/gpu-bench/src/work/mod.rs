@@ -4,6 +4,7 @@ mod alloc;
 mod c_abi;
 mod compile;
 mod copy;
+mod exec;
 mod host;
 mod launch;
 mod lookup;
@@ -26,6 +27,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "lookup", work: Work::Gpu(lookup::measure) },
     Group { name: "compile", work: Work::Gpu(compile::measure) },
     Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
+    Group { name: "exec", work: Work::Gpu(exec::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
 ];
 

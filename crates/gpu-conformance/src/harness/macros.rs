@@ -115,9 +115,11 @@ macro_rules! __suite {
             asynchrony __asynchrony_cases
             buffers __buffers_cases
             callbacks __callbacks_cases
+            capture __capture_cases
             copies __copies_cases
             device __device_cases
             events __events_cases
+            executables __executables_cases
             faults __faults_cases
             fills __fills_cases
             language __language_cases

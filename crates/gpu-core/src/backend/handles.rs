@@ -65,6 +65,9 @@ handles! {
     RawEvent: "an event",
     RawModule: "a loaded module",
     RawKernel: "a kernel",
+    RawGraph: "a graph",
+    RawNode: "a node of a graph",
+    RawInstance: "a graph that is ready to launch",
 }
 
 /// One end of a copy.
@@ -111,6 +114,17 @@ pub enum Pattern {
     U16(u16),
     /// Four bytes.
     U32(u32),
+}
+
+impl Pattern {
+    /// Its value, and its width in bytes.
+    pub fn parts(self) -> (u32, u32) {
+        match self {
+            Self::U8(value) => (value.into(), 1),
+            Self::U16(value) => (value.into(), 2),
+            Self::U32(value) => (value, 4),
+        }
+    }
 }
 
 /// Host memory that a device can reach, by its address on each side.

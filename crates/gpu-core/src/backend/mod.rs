@@ -10,15 +10,17 @@ mod host_copies;
 pub mod kit;
 mod open_devices;
 mod raw_device;
+mod raw_graphs;
 mod std_headers;
 
 pub use handles::{
-    ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawKernel,
-    RawLaunch, RawModule, RawPinned, RawStream, Rows,
+    ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawGraph,
+    RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPinned, RawStream, Rows,
 };
 pub use host_copies::HostCopies;
 pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
+pub use raw_graphs::{RawGraphs, RawWork};
 pub use std_headers::{STD_HEADERS, headers_for};
 
 pub use crate::disk_cache::compile_cached;

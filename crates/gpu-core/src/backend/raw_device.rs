@@ -5,8 +5,8 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use super::{
-    DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawKernel, RawLaunch,
-    RawModule, RawPinned, RawStream, Rows,
+    DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawGraphs, RawKernel,
+    RawLaunch, RawModule, RawPinned, RawStream, Rows,
 };
 use crate::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, Error, Image, KernelInfo,
@@ -223,6 +223,11 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// The arguments match the kernel's parameters, running it is sound, and its module and all
     /// that it touches stay valid until the stream passes it.
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()>;
+
+    /// The device's graphs. With none, recorded work is queued step by step.
+    fn graphs(&self) -> Option<&dyn RawGraphs> {
+        None
+    }
 
     /// Whether this device can wait for `other`'s events, use its pinned memory and
     /// [`copy_peer`](Self::copy_peer) with it. Devices of one driver usually can.

@@ -80,8 +80,11 @@ impl Device {
     pub fn synchronize(&self) -> Result<()> {
         self.driver().check()?;
         let queued = self.driver().queued_work();
-        // SAFETY: `call` checks all that the method asks.
-        self.driver().call(|raw| unsafe { raw.synchronize() })?;
+        match self.driver().janitor.captures.unless_capturing() {
+            // SAFETY: `call` checks all that the method asks.
+            Some(_turn) => self.driver().call(|raw| unsafe { raw.synchronize() })?,
+            None => queued.wait()?,
+        }
         queued.iter().for_each(|point| point.note_passed());
         self.driver().janitor.sweep();
         Ok(())

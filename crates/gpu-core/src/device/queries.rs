@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{Attribute, BankWidth, Device, DevicePtr, Error, PointerInfo, Result};
+use crate::memory::{Address, Allocation};
+use crate::{Attribute, BankWidth, Device, DevicePtr, Error, ErrorKind, PointerInfo, Result};
 
 /// Attributes, addresses and peers. What a device lacks is an
 /// [`Unsupported`](crate::ErrorKind::Unsupported) error.
@@ -57,7 +58,34 @@ impl Device {
         Ok(())
     }
 
-    pub(crate) fn has_peer(&self, peer: &Self) -> bool {
+    /// Refuses memory that this device's kernels do not reach.
+    #[inline]
+    pub(crate) fn admit_argument(&self, memory: &Allocation) -> Result<()> {
+        if memory.device == *self { Ok(()) } else { self.admit_foreign(memory) }
+    }
+
+    /// A kernel reaches a related device's pinned memory, and a peer's once access is enabled.
+    #[cold]
+    fn admit_foreign(&self, memory: &Allocation) -> Result<()> {
+        let owner = &memory.device;
+        self.driver().check()?;
+        let is_reached = match memory.address {
+            Address::Pinned(_) => self.driver().is_related(owner.driver()),
+            Address::Device(_) => self.has_peer(owner),
+        };
+        if is_reached { owner.driver().check() } else { Err(self.wrong_device("memory", owner)) }
+    }
+
+    #[cold]
+    pub(crate) fn wrong_device(&self, what: &str, owner: &Self) -> Error {
+        let (owner, own) = (owner.info(), self.info());
+        let another = if owner.to_string() == own.to_string() { "another " } else { "" };
+        let message = format!("{what} of {another}{owner} was used on a stream of {own}");
+        Error::new(ErrorKind::WrongDevice, message)
+            .with_remedy("use a stream of that device, or bring the data over with `Stream::copy`")
+    }
+
+    fn has_peer(&self, peer: &Self) -> bool {
         self.shared.peers.lock().iter().any(|known| known.as_ptr() == Arc::as_ptr(&peer.shared))
     }
 }

@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar};
 use std::time::Duration;
 
+use super::captures::Captures;
 use super::process;
 use crate::order::Points;
 use crate::sync::Mutex;
@@ -31,6 +32,7 @@ struct Job {
 
 #[derive(Default)]
 pub(crate) struct Janitor {
+    pub(crate) captures: Captures,
     inbox: Mutex<Inbox>,
     arrived: Condvar,
     /// Held for a whole sweep, so that a sweep which returns has seen earlier ones finish.
@@ -80,8 +82,9 @@ impl Janitor {
         self.sweep();
     }
 
-    /// Runs every job that is due.
+    /// Runs every job that is due, unless the driver is capturing.
     pub(crate) fn sweep(&self) {
+        let Some(_turn) = self.captures.unless_capturing() else { return };
         let _sweeping = self.sweeping.lock();
         let jobs = mem::take(&mut self.inbox.lock().jobs);
         let mut waiting = Vec::new();

@@ -1,6 +1,7 @@
 //! The one way to a backend's device: it knows when calls are allowed, remembers the first fatal
 //! error, and outlives every handle that came from it.
 
+mod captures;
 mod events;
 mod janitor;
 pub(crate) mod process;

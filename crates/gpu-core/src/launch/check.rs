@@ -1,11 +1,11 @@
 //! Checks a launch against the kernel's signature and the device's limits.
 
-use crate::{Error, ErrorKind, Grid, Kernel, Param, ParamKind, Result};
+use crate::{Error, ErrorKind, Grid, Kernel, LaunchOptions, Param, ParamKind, Result};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
 #[inline]
-pub(super) fn arguments(kernel: &Kernel, given: &[Param]) -> Result<()> {
+pub(crate) fn arguments(kernel: &Kernel, given: &[Param]) -> Result<()> {
     match &kernel.info().params {
         Some(expected)
             if expected.len() != given.len()
@@ -45,11 +45,24 @@ fn mismatch(kernel: &Kernel, expected: &[Param], given: &[Param]) -> Error {
     refusal(kernel, format!("{problem}\n  expected: ({expected})\n  given: ({given})"))
 }
 
-/// Narrows a grid that has blocks to what backends take: blocks, threads and shared memory.
+/// A grid as backends take it: blocks, threads and shared memory.
+pub(crate) type Shape = ([u32; 3], [u32; 3], u32);
+
+/// It gives `None` for an empty grid.
 #[inline]
-pub(super) fn grid(kernel: &Kernel, grid: &Grid) -> Result<([u32; 3], [u32; 3], u32)> {
+pub(crate) fn shape(
+    kernel: &Kernel,
+    grid: &Grid,
+    options: &LaunchOptions,
+) -> Result<Option<Shape>> {
     let (device, info) = (kernel.device().info(), kernel.info());
     let Grid { blocks, threads, shared_memory } = *grid;
+    if blocks.contains(&0) {
+        return Ok(None);
+    }
+    if options.is_cooperative() && !device.cooperative_launch {
+        return Err(Error::unsupported("cooperative launch").on_device(device));
+    }
     let axis_fits = |axis: usize| {
         (1..=u64::from(device.max_block[axis])).contains(&threads[axis])
             && blocks[axis] <= u64::from(device.max_grid[axis])
@@ -59,7 +72,8 @@ pub(super) fn grid(kernel: &Kernel, grid: &Grid) -> Result<([u32; 3], [u32; 3], 
         && block_size(threads) <= u64::from(info.max_block_threads)
         && shared_memory <= info.max_dynamic_shared_memory as usize
     {
-        return Ok((blocks.map(|n| n as u32), threads.map(|n| n as u32), shared_memory as u32));
+        let narrow = |sizes: [u64; 3]| sizes.map(|size| size as u32);
+        return Ok(Some((narrow(blocks), narrow(threads), shared_memory as u32)));
     }
     Err(refusal(kernel, misfit(kernel, grid)))
 }

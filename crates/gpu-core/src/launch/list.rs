@@ -9,7 +9,8 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::Arg;
-use crate::memory::Allocation;
+use crate::graph::Hole;
+use crate::memory::{Allocation, Span};
 use crate::order::{Access, Touch};
 use crate::{Param, ParamKind, Slice, SliceMut};
 
@@ -31,15 +32,31 @@ const INLINE: usize = 32;
 pub struct ArgList<'a> {
     pub(super) params: SmallVec<[Param; INLINE]>,
     /// The value of each parameter, starting at a whole word.
-    words: SmallVec<[u64; INLINE]>,
-    pub(super) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
+    pub(crate) words: SmallVec<[u64; INLINE]>,
+    pub(crate) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
+    /// Each with the index of its word.
+    pub(crate) holes: Vec<(usize, Hole)>,
 }
 
 impl<'a> ArgList<'a> {
     /// An empty list.
     #[inline]
     pub fn new() -> Self {
-        Self { params: SmallVec::new(), words: SmallVec::new(), memory: SmallVec::new() }
+        Self {
+            params: SmallVec::new(),
+            words: SmallVec::new(),
+            memory: SmallVec::new(),
+            holes: Vec::new(),
+        }
+    }
+
+    /// The address of each span.
+    pub(crate) fn of_spans<const N: usize>(spans: [(Span<'a>, Access); N]) -> Self {
+        let mut list = Self::new();
+        for (span, access) in spans {
+            list.push(span.address().on_device()).memory.push((span.allocation, access));
+        }
+        list
     }
 
     /// Appends an argument.
@@ -86,6 +103,13 @@ impl<'a> ArgList<'a> {
         self
     }
 
+    /// Appends a parameter of up to eight bytes whose value comes later. Such a list makes a
+    /// [`Step`](crate::graph::Step), and streams refuse it.
+    pub fn push_hole(&mut self, hole: Hole, param: Param) -> &mut Self {
+        self.holes.push((self.words.len(), hole));
+        self.push_bytes(&[0; 8][..param.size.clamp(1, 8) as usize], param.kind)
+    }
+
     /// The size and kind of each parameter so far.
     pub fn params(&self) -> &[Param] {
         &self.params
@@ -95,18 +119,22 @@ impl<'a> ArgList<'a> {
     pub(crate) fn touches(&self) -> impl Iterator<Item = Touch<'a>> + Clone {
         self.memory.iter().map(|&(memory, access)| Touch { usage: memory.usage(), access })
     }
+}
 
-    /// Lends a pointer to each parameter's value.
-    #[inline]
-    pub(super) fn with_pointers<R>(&self, call: impl FnOnce(&[*const c_void]) -> R) -> R {
-        let mut pointers = SmallVec::<[*const c_void; INLINE]>::new();
-        let mut next = self.words.as_ptr();
-        for param in &self.params {
-            pointers.push(next.cast());
-            next = next.wrapping_add((param.size as usize).div_ceil(8));
-        }
-        call(&pointers)
+/// Lends a pointer to each parameter's value.
+#[inline]
+pub(crate) fn with_pointers<R>(
+    params: &[Param],
+    words: &[u64],
+    call: impl FnOnce(&[*const c_void]) -> R,
+) -> R {
+    let mut pointers = SmallVec::<[*const c_void; INLINE]>::new();
+    let mut next = words.as_ptr();
+    for param in params {
+        pointers.push(next.cast());
+        next = next.wrapping_add((param.size as usize).div_ceil(8));
     }
+    call(&pointers)
 }
 
 impl Default for ArgList<'_> {

@@ -1,18 +1,22 @@
 //! Launching kernels.
 
 mod arg;
-mod check;
+pub(crate) mod check;
 mod grid;
 mod list;
 mod options;
 
+use std::ffi::c_void;
+
 pub use arg::{Arg, ByValue, Bytes, Reads, Writes};
 pub use grid::{Extent, Grid};
+pub(crate) use list::with_pointers;
 pub use list::{ArgList, Args};
 pub use options::{LaunchExtension, LaunchOptions};
 
-use crate::backend::{RawDevice, RawLaunch};
-use crate::memory::{Address, Allocation};
+use crate::backend::RawLaunch;
+use crate::graph::Step;
+use crate::order::Touch;
 use crate::{Error, Kernel, Result, Stream};
 
 static PLAIN: LaunchOptions = LaunchOptions::new();
@@ -72,56 +76,53 @@ impl Stream {
         options: &LaunchOptions,
         args: &ArgList<'_>,
     ) -> Result<()> {
-        check::arguments(kernel, &args.params)?;
-        let launch = self.plan_launch(kernel, grid, options)?;
+        self.admit_kernel(kernel)?;
         self.admit_arguments(args)?;
-        let Some(launch) = launch else { return Ok(()) };
-        args.with_pointers(|pointers| {
-            let launch = RawLaunch { args: pointers, ..launch };
-            // SAFETY: the caller vouches for the kernel. Its memory is tracked, and a module is
-            // unloaded only after all work that was queued while it had a handle.
-            let queue = |raw: &dyn RawDevice, on| unsafe { raw.launch(on, &launch) };
-            self.timeline().submit(args.touches(), queue).map(drop)
+        if let Some(recording) = self.recording() {
+            return recording.add(Step::launch(kernel, *grid, options, args)?);
+        }
+        check::arguments(kernel, &args.params)?;
+        // SAFETY: the caller's promise.
+        with_pointers(&args.params, &args.words, |pointers| unsafe {
+            self.queue_kernel(kernel, grid, options, pointers, args.touches())
         })
     }
 
-    /// Checks all but the arguments, which it leaves empty. It gives `None` for an empty grid.
+    /// Checks the grid, and queues.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch). The kernel and the memory are admitted.
     #[inline]
-    pub(crate) fn plan_launch<'a>(
+    pub(crate) unsafe fn queue_kernel<'a>(
         &self,
         kernel: &Kernel,
         grid: &Grid,
-        options: &'a LaunchOptions,
-    ) -> Result<Option<RawLaunch<'a>>> {
-        let device = self.device();
-        if kernel.device() != device {
-            return Err(self.wrong_device(&format!("kernel `{}`", kernel.name()), kernel.device()));
+        options: &LaunchOptions,
+        args: &[*const c_void],
+        touches: impl Iterator<Item = Touch<'a>> + Clone,
+    ) -> Result<()> {
+        let Some((grid, block, shared_memory)) = check::shape(kernel, grid, options)? else {
+            return self.device().driver().check();
+        };
+        let launch = RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args, options };
+        // SAFETY: the caller vouches for the kernel. Its memory is tracked, and a module is
+        // unloaded only after all work that was queued while it had a handle.
+        self.timeline()?.submit(touches, |raw, on| unsafe { raw.launch(on, &launch) }).map(drop)
+    }
+
+    #[inline]
+    pub(crate) fn admit_kernel(&self, kernel: &Kernel) -> Result<()> {
+        if kernel.device() == self.device() {
+            return Ok(());
         }
-        if grid.blocks.contains(&0) {
-            return device.driver().check().map(|()| None);
-        }
-        let (grid, block, shared_memory) = check::grid(kernel, grid)?;
-        if options.is_cooperative() && !device.info().cooperative_launch {
-            return Err(Error::unsupported("cooperative launch").on_device(device.info()));
-        }
-        Ok(Some(RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args: &[], options }))
+        Err(self.device().wrong_device(&format!("kernel `{}`", kernel.name()), kernel.device()))
     }
 
     #[inline]
     pub(crate) fn admit_arguments(&self, args: &ArgList<'_>) -> Result<()> {
-        let mut foreign = args.memory.iter().filter(|(memory, _)| memory.device != *self.device());
-        foreign.try_for_each(|(memory, _)| self.admit_foreign(memory))
-    }
-
-    /// A kernel reaches a related device's pinned memory, and a peer's once access is enabled.
-    #[cold]
-    fn admit_foreign(&self, allocation: &Allocation) -> Result<()> {
-        let (device, owner) = (self.device(), &allocation.device);
-        device.driver().check()?;
-        let is_reached = match allocation.address {
-            Address::Pinned(_) => device.driver().is_related(owner.driver()),
-            Address::Device(_) => device.has_peer(owner),
-        };
-        if is_reached { owner.driver().check() } else { Err(self.wrong_device("memory", owner)) }
+        if !args.holes.is_empty() {
+            return Err(Error::invalid("a value of a recorded program was given to a stream"));
+        }
+        args.memory.iter().try_for_each(|(memory, _)| self.device().admit_argument(memory))
     }
 }

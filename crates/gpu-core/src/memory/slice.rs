@@ -55,6 +55,11 @@ impl<'a, T: Pod> Slice<'a, T> {
         Ok(Self::new(self.allocation, self.offset + start * size_of::<T>(), len))
     }
 
+    /// The same memory as bytes.
+    pub fn bytes(self) -> Slice<'a, u8> {
+        Slice::new(self.allocation, self.offset, self.span().len)
+    }
+
     /// The same bytes as elements of another type, if they make a whole, aligned number of them.
     pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
         Ok(Slice::new(self.allocation, self.offset, self.span().count_of::<U>()?))

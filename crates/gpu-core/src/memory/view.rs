@@ -63,6 +63,17 @@ impl<T: Pod> View<T> {
         self.whole().cast().map(View::of)
     }
 
+    /// The same memory as bytes.
+    pub fn into_bytes(self) -> View<u8> {
+        View::new(self.allocation, self.offset, self.len * size_of::<T>())
+    }
+
+    /// Whether anything else has its memory: another view, a graph or a module.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.allocation) > 1 || self.allocation.is_global()
+    }
+
     /// Makes a buffer again, if this is the only view and starts where the buffer did.
     pub fn into_buffer(mut self) -> Result<Buffer<T>, Refused<Self>> {
         let problem = match Arc::get_mut(&mut self.allocation) {

@@ -12,6 +12,8 @@ use crate::sync::Mutex;
 pub(super) struct Code {
     driver: Arc<Driver>,
     pub(super) raw: RawModule,
+    /// Of the image.
+    pub(super) digest: blake3::Hash,
     /// Work on variables that are gone, which can be another device's.
     on_variables: Mutex<Points>,
 }
@@ -25,8 +27,9 @@ pub(crate) struct Variable {
 }
 
 impl Code {
-    pub(super) fn new(driver: &Arc<Driver>, raw: RawModule) -> Arc<Self> {
-        Arc::new(Self { driver: Arc::clone(driver), raw, on_variables: Mutex::default() })
+    pub(super) fn new(driver: &Arc<Driver>, raw: RawModule, image: &[u8]) -> Arc<Self> {
+        let digest = blake3::hash(image);
+        Arc::new(Self { driver: Arc::clone(driver), raw, digest, on_variables: Mutex::default() })
     }
 }
 

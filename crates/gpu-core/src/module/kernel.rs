@@ -19,6 +19,7 @@ struct Inner {
     raw: RawKernel,
     info: KernelInfo,
     name: String,
+    digest: [u8; 32],
     _code: Arc<Code>,
 }
 
@@ -36,10 +37,11 @@ impl Kernel {
     pub(super) fn new(
         device: &Device,
         code: &Arc<Code>,
-        name: &str,
+        [name, symbol]: [&str; 2],
         (raw, info): (RawKernel, KernelInfo),
     ) -> Self {
-        let inner = Inner { raw, info, name: name.to_owned(), _code: Arc::clone(code) };
+        let digest = blake3::keyed_hash(code.digest.as_bytes(), symbol.as_bytes()).into();
+        let inner = Inner { raw, info, digest, name: name.to_owned(), _code: Arc::clone(code) };
         Self { device: device.clone(), inner: Arc::new(inner) }
     }
 
@@ -95,6 +97,11 @@ impl Kernel {
             best = best.max((resident, threads));
         }
         Ok(best.1)
+    }
+
+    /// A hash of its image and its symbol.
+    pub(crate) fn digest(&self) -> &[u8; 32] {
+        &self.inner.digest
     }
 
     #[inline]

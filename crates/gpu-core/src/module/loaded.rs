@@ -97,7 +97,7 @@ impl Device {
             false => unsafe { raw.load_module(image) },
         })?;
         let loaded = Arc::new(Loaded {
-            code: Code::new(self.driver(), module.handle),
+            code: Code::new(self.driver(), module.handle, image),
             log: log.to_owned(),
             instantiations: instantiations.to_vec(),
             kernel_names: Names::new(module.kernels),
@@ -162,7 +162,7 @@ impl Module {
         // which has a handle of the device.
         let find = || unsafe {
             let found = driver.call(|raw| raw.kernel(code.raw, symbol))?;
-            Ok(Lent::new(Kernel::new(&self.device, code, name, found)))
+            Ok(Lent::new(Kernel::new(&self.device, code, [name, symbol], found)))
         };
         Ok(kernels.get_or_make(name.to_owned(), find)?)
     }

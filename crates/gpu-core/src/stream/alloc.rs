@@ -17,13 +17,17 @@ impl Stream {
     }
 
     #[inline]
-    fn alloc_bytes(&self, len: usize) -> Result<Arc<Allocation>> {
+    pub(crate) fn alloc_bytes(&self, len: usize) -> Result<Arc<Allocation>> {
         let device = self.device();
         device.driver().check()?;
+        if let Some(recording) = self.recording() {
+            return recording.alloc(len);
+        }
+        let timeline = &self.0.timeline;
         match device.allocator() {
-            None => match device.cache(Space::Device).unshelve(len, self.timeline()) {
+            None => match device.cache(Space::Device).unshelve(len, timeline) {
                 Some(allocation) => Ok(allocation),
-                None => Allocation::cached(device, Space::Device, len, Some(self.timeline())),
+                None => Allocation::cached(device, Space::Device, len, Some(timeline)),
             },
             Some(allocator) => Allocation::from_user(device, allocator, len),
         }

@@ -32,7 +32,7 @@ impl Stream {
             });
         });
         // SAFETY: the stream is open, and `submit_blocking` checks the rest.
-        self.timeline().submit_blocking(|raw, on| unsafe { raw.callback(on, run) })
+        self.timeline()?.submit_blocking(|raw, on| unsafe { raw.callback(on, run) })
     }
 }
 

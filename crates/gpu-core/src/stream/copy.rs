@@ -138,7 +138,7 @@ impl Stream {
                 let (target, source) = ((to_driver.raw(), target), (from_driver.raw(), source));
                 let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
                 // SAFETY: both spans are tracked, apart, of equal length, and on related devices.
-                let copy = self.timeline().submit(touches, |raw, on| unsafe {
+                let copy = self.timeline()?.submit(touches, |raw, on| unsafe {
                     raw.copy_peer(on, target, source, to.len)
                 });
                 copy.map(drop)
@@ -149,11 +149,14 @@ impl Stream {
 
     /// The stream reaches both spans, which are apart and have one length, not zero.
     pub(super) fn copy_reachable(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
+        if let Some(recording) = self.recording() {
+            return recording.copy(to, from);
+        }
         let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
         let (target, source) = (to.address().place(), from.address().place());
         // SAFETY: both spans are tracked, and the caller has checked the rest.
         let copy = self
-            .timeline()
+            .timeline()?
             .submit(touches, |raw, on| unsafe { raw.copy(on, target, source, to.len) });
         copy.map(drop)
     }
@@ -163,11 +166,13 @@ impl Stream {
         let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
         let (target, source): (Place, Place) = (to.address().place(), from.address().place());
         let mut is_queued = false;
-        self.timeline().submit(touches, |raw, on| {
-            // SAFETY: both spans are tracked and apart, and hold every row.
-            is_queued = unsafe { raw.copy_rows(on, target, source, rows) }?;
-            Ok(())
-        })?;
+        if self.recording().is_none() {
+            self.timeline()?.submit(touches, |raw, on| {
+                // SAFETY: both spans are tracked and apart, and hold every row.
+                is_queued = unsafe { raw.copy_rows(on, target, source, rows) }?;
+                Ok(())
+            })?;
+        }
         for row in 0..if is_queued { 0 } else { rows.count } {
             let to = to.part(row * rows.to_pitch, rows.width);
             self.copy_reachable(to, from.part(row * rows.from_pitch, rows.width))?;
@@ -177,6 +182,7 @@ impl Stream {
 
     /// Copies by way of the host, with a stream of its own for an end that this one does not reach.
     fn relay(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
+        self.timeline()?;
         let stream_for = |span: Span<'_>| {
             if self.reaches(span) { Ok(self.clone()) } else { span.allocation.device.stream() }
         };

@@ -37,7 +37,7 @@ impl fmt::Debug for Event {
 impl Stream {
     /// Marks the end of the work queued so far.
     pub fn record(&self) -> Result<Event> {
-        let timeline = self.timeline();
+        let timeline = self.timeline()?;
         let point = timeline.point(timeline.submit(std::iter::empty(), |_, _| Ok(()))?);
         point.record()?;
         Ok(Event(Some(point)))
@@ -47,7 +47,7 @@ impl Stream {
     /// event is from a device whose driver this one does not know.
     pub fn wait(&self, event: &Event) -> Result<()> {
         match &event.0 {
-            Some(point) => self.timeline().submit_wait(point),
+            Some(point) => self.timeline()?.submit_wait(point),
             None => self.device().driver().check(),
         }
     }

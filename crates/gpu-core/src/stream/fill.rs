@@ -3,9 +3,10 @@
 use bytemuck::Pod;
 
 use crate::backend::Pattern;
+use crate::graph::Step;
 use crate::memory::Span;
 use crate::order::Access;
-use crate::{Result, SliceMut, Stream, transfer};
+use crate::{ArgList, Result, SliceMut, Stream, transfer};
 
 /// How much of a wide value's repetition is made on the host, before the device doubles it.
 const SEED: usize = 64 << 10;
@@ -25,9 +26,13 @@ impl Stream {
         let address = to.address().on_device();
         let touch = [to.touch(Access::Write)].into_iter();
         if let Some((pattern, width)) = pattern(value, address.0 | to.len as u64) {
+            if let Some(recording) = self.recording() {
+                let (target, count) = (ArgList::of_spans([(to, Access::Write)]), to.len / width);
+                return recording.add(Some(Step::fill(self.device(), &target, pattern, count)?));
+            }
             // SAFETY: the span is tracked, and `pattern` has checked its alignment and length.
             let fill = self
-                .timeline()
+                .timeline()?
                 .submit(touch, |raw, on| unsafe { raw.fill(on, address, pattern, to.len / width) });
             return fill.map(drop);
         }

@@ -2,8 +2,9 @@
 
 use std::ffi::c_void;
 
-use crate::backend::{RawDevice, RawLaunch, RawStream};
-use crate::{Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
+use crate::backend::{RawDevice, RawStream};
+use crate::graph::Step;
+use crate::{ArgList, Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
 
 /// Foreign work.
 impl Stream {
@@ -13,6 +14,9 @@ impl Stream {
     /// ordered with other streams' by that, and keeps that memory alive, even if `queue` fails or
     /// panics after queuing a part. Take addresses with [`Buffer::address`](crate::Buffer::address)
     /// beforehand.
+    ///
+    /// In a [`Capture`](crate::Capture) the handle is one that the driver is capturing, so `queue`
+    /// must not wait for it, and memory that the library allocates for itself must outlive the graph.
     ///
     /// # Safety
     /// The work is sound, is ordered on this stream before `queue` returns, and keeps to what
@@ -25,7 +29,11 @@ impl Stream {
     ) -> Result<T> {
         memory.with_list(|memory| {
             self.admit_arguments(memory)?;
-            let timeline = self.timeline();
+            if let Some(recording) = self.recording() {
+                // SAFETY: the caller's promise.
+                return unsafe { recording.foreign(memory, queue) };
+            }
+            let timeline = self.timeline()?;
             // Foreign work can wait for anything, so earlier work gets its mark first.
             timeline.end().record()?;
             timeline.submit(memory.touches(), |_, _| Ok(()))?;
@@ -44,7 +52,10 @@ impl Stream {
     pub fn claim<'a>(&self, memory: impl Args<'a>) -> Result<()> {
         memory.with_list(|memory| {
             self.admit_arguments(memory)?;
-            self.timeline().submit(memory.touches(), |_, _| Ok(())).map(drop)
+            match self.recording() {
+                Some(recording) => recording.claim(memory),
+                None => self.timeline()?.submit(memory.touches(), |_, _| Ok(())).map(drop),
+            }
         })
     }
 
@@ -54,7 +65,8 @@ impl Stream {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch) with every address given as a [`DevicePtr`](crate::DevicePtr).
-    /// There is a pointer for each parameter, and that many bytes can be read through it.
+    /// There is a pointer for each parameter, and that many bytes can be read through it. In a
+    /// capture they are all initialised.
     #[inline]
     pub unsafe fn launch_raw(
         &self,
@@ -74,12 +86,29 @@ impl Stream {
             // SAFETY: the caller's promise.
             count => unsafe { std::slice::from_raw_parts(args, count) },
         };
-        let Some(launch) = self.plan_launch(kernel, &grid, options)? else { return Ok(()) };
-        let launch = RawLaunch { args, ..launch };
-        // SAFETY: the caller vouches for the launch, and the kernel's module outlasts queued work.
-        let queued = self
-            .timeline()
-            .submit(std::iter::empty(), |raw, on| unsafe { raw.launch(on, &launch) });
-        queued.map(drop)
+        self.admit_kernel(kernel)?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.recording() {
+                None => self.queue_kernel(kernel, &grid, options, args, std::iter::empty()),
+                Some(recording) => {
+                    recording.add(Step::launch(kernel, grid, options, &copied(kernel, args)?)?)
+                }
+            }
+        }
     }
+}
+
+/// # Safety
+/// Each of the kernel's parameters can be read through its pointer.
+#[cold]
+unsafe fn copied(kernel: &Kernel, args: &[*const c_void]) -> Result<ArgList<'static>> {
+    let unknown = || Error::unsupported("capturing a raw launch with unknown parameters");
+    let mut list = ArgList::new();
+    for (param, &arg) in kernel.info().params.as_ref().ok_or_else(unknown)?.iter().zip(args) {
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { std::slice::from_raw_parts(arg.cast(), param.size as usize) };
+        list.push_bytes(bytes, param.kind);
+    }
+    Ok(list)
 }

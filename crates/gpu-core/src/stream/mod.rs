@@ -14,10 +14,11 @@ use std::sync::Arc;
 pub use event::Event;
 pub use timer::{Timer, Timing};
 
+use crate::graph::Recording;
 use crate::memory::{Address, Space, Span};
 use crate::order::Timeline;
 use crate::sync::Mutex;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, Result};
 
 /// A queue of work on a device. Calls return once the work is queued, and it runs in that order.
 ///
@@ -33,6 +34,8 @@ struct Inner {
     priority: u32,
     /// The first panic of a callback that `synchronize` has not yet reported.
     panic: Arc<Mutex<Option<Error>>>,
+    /// A capturing stream gives its work to this, and has no use for its timeline.
+    recording: Option<Box<Recording>>,
 }
 
 impl Drop for Inner {
@@ -44,6 +47,14 @@ impl Drop for Inner {
 
 impl Stream {
     pub(crate) fn open(device: &Device, priority: u32) -> Result<Self> {
+        Self::new(device, priority, None)
+    }
+
+    pub(crate) fn for_capture(device: &Device) -> Result<Self> {
+        Self::new(device, 0, Some(Box::new(Recording::new(device.stream()?))))
+    }
+
+    fn new(device: &Device, priority: u32, recording: Option<Box<Recording>>) -> Result<Self> {
         let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
         let timeline = Timeline::open(device.driver(), priority)?;
         device.driver().note_timeline(&timeline);
@@ -53,6 +64,7 @@ impl Stream {
             timeline,
             priority,
             panic: Arc::default(),
+            recording,
         })))
     }
 
@@ -71,19 +83,25 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         self.device().driver().check()?;
         // SAFETY: `self` keeps the stream open, and the driver may be called.
-        unsafe { self.timeline().synchronize() }?;
+        unsafe { self.timeline()?.synchronize() }?;
         self.0.panic.lock().take().map_or(Ok(()), |panic| Err(self.device().driver().note(panic)))
     }
 
     /// Tells, without waiting, whether all work queued so far has finished.
     pub fn is_idle(&self) -> Result<bool> {
         self.device().driver().check()?;
-        self.timeline().is_idle()
+        self.timeline()?.is_idle()
     }
 
     #[inline]
-    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
-        &self.0.timeline
+    pub(crate) fn recording(&self) -> Option<&Recording> {
+        self.0.recording.as_deref()
+    }
+
+    /// Where work is queued for real. Whatever a capture cannot take is refused here.
+    #[inline]
+    pub(crate) fn timeline(&self) -> Result<&Arc<Timeline>> {
+        self.recording().map_or(Ok(&self.0.timeline), |recording| Err(recording.refusal()))
     }
 
     /// Whether plain copies and fills on this stream can use the memory.
@@ -102,17 +120,8 @@ impl Stream {
         if self.reaches(span) {
             Ok(())
         } else {
-            Err(self.wrong_device("memory", &span.allocation.device))
+            Err(self.device().wrong_device("memory", &span.allocation.device))
         }
-    }
-
-    #[cold]
-    pub(crate) fn wrong_device(&self, what: &str, owner: &Device) -> Error {
-        let (owner, own) = (owner.info(), self.device().info());
-        let another = if owner.to_string() == own.to_string() { "another " } else { "" };
-        let message = format!("{what} of {another}{owner} was used on a stream of {own}");
-        Error::new(ErrorKind::WrongDevice, message)
-            .with_remedy("use a stream of that device, or bring the data over with `Stream::copy`")
     }
 }
 
@@ -126,6 +135,6 @@ impl Eq for Stream {}
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({} on {})", self.timeline().id, self.device().info())
+        write!(f, "Stream({} on {})", self.0.timeline.id, self.device().info())
     }
 }

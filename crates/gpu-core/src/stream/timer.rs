@@ -28,7 +28,7 @@ impl Stream {
     }
 
     fn note_time(&self) -> Result<(Recorded, Point)> {
-        let timeline = self.timeline();
+        let timeline = self.timeline()?;
         let point = timeline.end();
         timeline.driver.check()?;
         // SAFETY: `self` keeps the stream open, and the driver may be called.

@@ -42,7 +42,10 @@ impl Staging {
 /// Queues a copy of `from` into a span of the same length, and is done with `from` on return.
 pub(crate) fn upload(stream: &Stream, to: Span<'_>, from: &[u8]) -> Result<()> {
     assert_eq!(to.len, from.len());
-    let (device, timeline) = (stream.device(), stream.timeline());
+    if let Some(recording) = stream.recording() {
+        return recording.upload(to, from);
+    }
+    let (device, timeline) = (stream.device(), stream.timeline()?);
     let staging = device.staging();
     let staged = if from.len() <= ring::LARGEST {
         staging.ring.upload(timeline, to, from)?
@@ -60,9 +63,9 @@ pub(crate) fn upload(stream: &Stream, to: Span<'_>, from: &[u8]) -> Result<()> {
 /// Copies a span into `to`, which has the same length. On success all of `to` is initialised.
 pub(crate) fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], from: Span<'_>) -> Result<()> {
     assert_eq!(to.len(), from.len);
-    let device = stream.device();
+    let (device, timeline) = (stream.device(), stream.timeline()?);
     let lanes = &device.staging().lanes;
-    if !device.info().direct_host_copies && pieces::download(lanes, stream.timeline(), to, from)? {
+    if !device.info().direct_host_copies && pieces::download(lanes, timeline, to, from)? {
         return Ok(());
     }
     let to = Place::Host(to.as_mut_ptr().cast());
@@ -81,7 +84,7 @@ unsafe fn copy_and_wait(
     to: Place,
     from: Place,
 ) -> Result<()> {
-    let timeline = stream.timeline();
+    let timeline = stream.timeline()?;
     // SAFETY: the span is tracked, and the host memory is not given up before the wait below.
     timeline.submit([span.touch(access)].into_iter(), |raw, on| unsafe {
         raw.copy(on, to, from, span.len)

@@ -43,15 +43,9 @@ impl CudaDevice {
 
     #[inline(never)]
     unsafe fn queue_with_options(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
-        let mut cluster = None;
-        for extension in launch.options.extensions() {
-            cluster = Some((extension as &dyn Any).downcast_ref::<Cluster>().ok_or_else(|| {
-                Error::unsupported(format_args!("on NVIDIA GPUs, the launch option {extension:?}"))
-            })?);
-        }
-        if let Some(cluster) = cluster {
+        if launch.options.extensions().len() > 0 {
             // SAFETY: the caller makes the same promises.
-            return unsafe { self.queue_clusters(stream, launch, cluster.blocks) };
+            return unsafe { self.queue_with_attributes(stream, launch) };
         }
 
         let feature = "a cooperative launch";
@@ -65,14 +59,37 @@ impl CudaDevice {
         self.launched(launch, code)
     }
 
-    unsafe fn queue_clusters(
+    /// A launch's options as the driver takes them.
+    ///
+    /// # Safety
+    /// The kernel is live.
+    pub(super) unsafe fn attributes(
         &self,
-        stream: RawStream,
+        launch: &RawLaunch<'_>,
+    ) -> Result<Vec<CUlaunchAttribute>> {
+        let mut attributes = Vec::new();
+        for extension in launch.options.extensions() {
+            let cluster = (extension as &dyn Any).downcast_ref::<Cluster>().ok_or_else(|| {
+                Error::unsupported(format_args!("on NVIDIA GPUs, the launch option {extension:?}"))
+            })?;
+            // SAFETY: the caller's promise.
+            attributes = vec![unsafe { self.cluster(launch, cluster.blocks) }?];
+        }
+        if launch.options.is_cooperative() {
+            let id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+            let mut attribute = CUlaunchAttribute { id, ..Default::default() };
+            attribute.value.cooperative = 1;
+            attributes.push(attribute);
+        }
+        Ok(attributes)
+    }
+
+    unsafe fn cluster(
+        &self,
         launch: &RawLaunch<'_>,
         blocks: [u32; 3],
-    ) -> Result<()> {
+    ) -> Result<CUlaunchAttribute> {
         self.require_sm_90("a cluster launch")?;
-        let queue = self.driver().optional("a cluster launch", sys::Driver::cuLaunchKernelEx)?;
         if launch.grid.iter().zip(blocks).any(|(grid, size)| grid.checked_rem(size) != Some(0)) {
             let message =
                 format!("clusters of {blocks:?} do not divide the grid {:?}", launch.grid);
@@ -88,18 +105,26 @@ impl CudaDevice {
             self.context.call("allow a large cluster", |_| unsafe { set(kernel, allowed, 1) })?;
         }
 
-        let mut attributes = [CUlaunchAttribute::default(); 2];
-        let [x, y, z] = blocks;
-        attributes[0].id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        attributes[0].value.clusterDim =
-            sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
-        attributes[1].id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-        attributes[1].value.cooperative = 1;
+        let (id, [x, y, z]) = (CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, blocks);
+        let mut attribute = CUlaunchAttribute { id, ..Default::default() };
+        attribute.value.clusterDim = sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
+        Ok(attribute)
+    }
+
+    unsafe fn queue_with_attributes(
+        &self,
+        stream: RawStream,
+        launch: &RawLaunch<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel.
+        let (mut attributes, kernel) =
+            (unsafe { self.attributes(launch) }?, launch.kernel.as_ptr());
+        let queue = self.driver().optional("a cluster launch", sys::Driver::cuLaunchKernelEx)?;
         let mut config = CUlaunchConfig {
             sharedMemBytes: launch.shared_memory,
             hStream: stream.as_ptr(),
             attrs: attributes.as_mut_ptr(),
-            numAttrs: if launch.options.is_cooperative() { 2 } else { 1 },
+            numAttrs: attributes.len() as u32,
             ..Default::default()
         };
         [config.gridDimX, config.gridDimY, config.gridDimZ] = launch.grid;

@@ -8,8 +8,8 @@ use cuda_driver_sys::driver::{
     CUevent_flags, CUfunc_cache, CUresult, CUsharedconfig, CUstream_flags, Driver as Table,
 };
 use gpu_core::backend::{
-    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawKernel, RawLaunch,
-    RawModule, RawPinned, RawStream,
+    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
+    RawLaunch, RawModule, RawPinned, RawStream,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
@@ -202,6 +202,10 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
         // SAFETY: the caller makes the same promises.
         unsafe { self.queue_kernel(stream, launch) }
+    }
+
+    fn graphs(&self) -> Option<&dyn RawGraphs> {
+        Some(self)
     }
 
     fn is_related(&self, other: &dyn RawDevice) -> bool {

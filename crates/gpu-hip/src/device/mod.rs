@@ -1,6 +1,7 @@
 //! An open GPU. `raw.rs` implements the backend trait, and hands the longer jobs to the others.
 
 mod callback;
+mod graph;
 mod info;
 mod launch;
 mod memory;

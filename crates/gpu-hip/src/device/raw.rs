@@ -5,8 +5,8 @@ use std::ptr::{NonNull, null_mut};
 use std::time::Duration;
 
 use gpu_core::backend::{
-    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawKernel, RawLaunch,
-    RawModule, RawPinned, RawStream,
+    LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
+    RawLaunch, RawModule, RawPinned, RawStream,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
@@ -213,6 +213,10 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
         // SAFETY: the caller makes the same promises.
         unsafe { self.queue_kernel(stream, launch) }
+    }
+
+    fn graphs(&self) -> Option<&dyn RawGraphs> {
+        Some(self)
     }
 
     fn is_related(&self, other: &dyn RawDevice) -> bool {

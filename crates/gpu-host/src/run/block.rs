@@ -130,7 +130,7 @@ impl Machine {
     fn prepare(&mut self, running: &Running, shared_memory: *mut u8) {
         let (launch, context) = (&running.launch, &mut self.context);
         (context.grid, context.block) = (launch.grid, launch.block);
-        (context.args, context.dynamic_shared) = (launch.args.as_ptr(), shared_memory);
+        (context.args, context.dynamic_shared) = (launch.args.as_ptr().cast(), shared_memory);
         (self.running, self.entry) = (running, Some(launch.kernel.entry));
         self.threads = launch.block.iter().product::<u32>() as usize;
         self.stacks.reset(self.threads);

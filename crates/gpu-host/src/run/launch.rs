@@ -1,8 +1,9 @@
 //! A queued launch, and how its blocks are dealt to system threads.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
-use std::{ptr, thread};
+use std::{slice, thread};
 
 use gpu_core::backend::RawLaunch;
 use gpu_core::{Error, ErrorKind, Result};
@@ -14,11 +15,13 @@ use super::occupancy;
 use crate::image::Kernel;
 use crate::workers::{Workers, thread_builder};
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub(super) kernel: Arc<Kernel>,
     pub(super) grid: [u32; 3],
     pub(super) block: [u32; 3],
-    pub(super) args: SmallVec<[u8; 64]>,
+    /// A struct's padding may be uninitialised.
+    pub(super) args: SmallVec<[MaybeUninit<u8>; 64]>,
     is_cooperative: bool,
 }
 
@@ -37,15 +40,12 @@ impl Launch {
             return Err(Error::unsupported(format_args!("the launch option {extension:?}")));
         }
         let params = kernel.info.params.as_deref().unwrap_or_default();
-        let mut args = SmallVec::<[u8; 64]>::new();
-        args.reserve(params.iter().map(|param| param.size as usize).sum());
-        let mut end = args.as_mut_ptr();
+        let mut args = SmallVec::new();
         for (param, &arg) in params.iter().zip(raw.args) {
-            // SAFETY: the room is reserved. A struct's padding is no `u8`, so the length stays zero.
-            unsafe {
-                ptr::copy_nonoverlapping(arg.cast(), end, param.size as usize);
-                end = end.add(param.size as usize);
-            }
+            // SAFETY: the caller's promise.
+            args.extend_from_slice(unsafe {
+                slice::from_raw_parts(arg.cast(), param.size as usize)
+            });
         }
         let is_cooperative = raw.options.is_cooperative();
         let launch = Self { kernel, grid: raw.grid, block: raw.block, args, is_cooperative };

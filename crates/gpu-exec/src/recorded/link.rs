@@ -1,0 +1,193 @@
+//! Makes an executable of a recording: gives each value its memory, and each step its place.
+
+use gpu_core::Result;
+use gpu_core::graph::{Step, Template};
+
+use super::arena::{self, Temporary};
+use super::order::{Access, Order, Space};
+use super::recorder::Declared;
+use super::{AnyValue, Recorded, Recorder};
+use crate::{Alias, Fingerprint, Leaf, Parameter, Signature, Tree, invalid};
+
+/// Where a value is in each run.
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Leaf(Leaf),
+    Table(usize),
+    Arena,
+}
+
+struct Linker {
+    signature: Signature,
+    /// For each value.
+    homes: Vec<Home>,
+}
+
+pub(super) fn link(
+    recorder: Recorder,
+    arguments: &Tree<AnyValue>,
+    results: &Tree<AnyValue>,
+    aliases: &[Alias],
+) -> Result<Recorded> {
+    let linker = Linker::new(&recorder, arguments, results, aliases)?;
+    let Recorder { device, values, mut steps, .. } = recorder;
+    let accesses = steps.iter().enumerate().map(|(index, step)| {
+        let place = |error: gpu_core::Error| {
+            invalid(format!("step {index} (`{}`) {}", step.name(), error.message()))
+        };
+        linker.accesses(step).map_err(place)
+    });
+    let mut accesses = accesses.collect::<Result<Vec<_>>>()?;
+
+    let (offsets, arena) = arena::plan(&temporaries(&values, &accesses)?)?;
+    for access in accesses.iter_mut().flatten() {
+        if let Space::Temporary(value) = access.space {
+            let (start, end) =
+                (access.bytes.start + offsets[value], access.bytes.end + offsets[value]);
+            (access.space, access.bytes) = (Space::Arena, start..end);
+        }
+    }
+    for hole in steps.iter_mut().flat_map(Step::holes_mut) {
+        let value = hole.slot as usize;
+        (hole.slot, hole.offset) = (linker.slot(linker.homes[value]), hole.offset + offsets[value]);
+    }
+
+    let slots = linker.slot(Home::Arena) as usize + 1;
+    let fingerprint = Fingerprint::of(&linker.signature, steps.iter().map(Step::digest));
+    let template =
+        Template::new(&device, steps.into_iter().zip(Order::of(&accesses).after), slots)?;
+    Ok(Recorded { signature: linker.signature, template, arena, fingerprint })
+}
+
+/// For each value, its size and its span of steps if it is a temporary that is used.
+fn temporaries(values: &[Declared], accesses: &[Vec<Access>]) -> Result<Vec<Option<Temporary>>> {
+    let chains = Order::of(accesses).chains;
+    let mut temporaries = vec![None::<Temporary>; values.len()];
+    for (step, access) in
+        (0..).zip(accesses).flat_map(|(step, all)| all.iter().map(move |it| (step, it)))
+    {
+        if let Space::Temporary(value) = access.space
+            && let Declared::Array(shape) = &values[value]
+        {
+            let (len, chain) = (shape.byte_len()? as u64, chains[step]);
+            temporaries[value]
+                .get_or_insert(Temporary { len, first: step, last: step, chain })
+                .last = step;
+        }
+    }
+    Ok(temporaries)
+}
+
+impl Linker {
+    fn new(
+        recorder: &Recorder,
+        arguments: &Tree<AnyValue>,
+        results: &Tree<AnyValue>,
+        aliases: &[Alias],
+    ) -> Result<Self> {
+        let values = &recorder.values;
+        let index = |value: &AnyValue| match value.is_whole {
+            true => recorder.index(value.id),
+            false => {
+                Err(invalid("a range of an array cannot be an argument, a result or in a table"))
+            }
+        };
+        let (arguments, results) =
+            (arguments.try_map(&mut { index })?, results.try_map(&mut { index })?);
+        let parameters = arguments.try_map(&mut |&value| match &values[value] {
+            Declared::Parameter(parameter) => Ok(parameter.clone()),
+            _ => Err(invalid("an argument is neither an input nor a scalar")),
+        })?;
+        let shapes = results.try_map(&mut |&value| match &values[value] {
+            Declared::Array(shape) | Declared::Parameter(Parameter::Array(shape)) => {
+                Ok(shape.clone())
+            }
+            _ => Err(invalid("a result is neither an array nor an input")),
+        })?;
+        let mut signature = Signature::new(parameters, shapes, aliases)?;
+
+        let mut homes = vec![Home::Arena; values.len()];
+        for (number, &value) in arguments.leaves().enumerate() {
+            let leaf = signature.output_of(number).map_or(Leaf::Input(number), Leaf::Output);
+            if std::mem::replace(&mut homes[value], Home::Leaf(leaf)) != Home::Arena {
+                return Err(invalid(format!(
+                    "argument {:?} is there twice",
+                    arguments.path_of(number)
+                )));
+            }
+        }
+        let mut unlisted = values.iter().zip(&homes).filter(|(_, home)| **home == Home::Arena);
+        unlisted.try_for_each(|(value, _)| match value {
+            Declared::Parameter(it) => Err(invalid(format!("{it} is not among the arguments"))),
+            Declared::Array(shape) => shape.byte_len().map(drop),
+            Declared::Table(_) => Ok(()),
+        })?;
+        for (number, &value) in results.leaves().enumerate() {
+            let home = Home::Leaf(Leaf::Output(number));
+            if ![Home::Arena, home].contains(&std::mem::replace(&mut homes[value], home)) {
+                let path = results.path_of(number);
+                let problem = "is there twice, or is an input that is not aliased to it";
+                return Err(invalid(format!("result {path:?} {problem}"))
+                    .with_remedy("record a copy into a new array, and make that the result"));
+            }
+        }
+        for (value, declared) in values.iter().enumerate() {
+            if let Declared::Table(tuple) = declared {
+                let leaves = tuple.try_map(&mut |entry| match homes[index(entry)?] {
+                    Home::Leaf(leaf) => Ok(leaf),
+                    _ => Err(invalid("a table has an array that is no argument and no result")),
+                })?;
+                homes[value] = Home::Table(signature.tables().len());
+                signature = signature.with_table(leaves)?;
+            }
+        }
+        Ok(Self { signature, homes })
+    }
+
+    fn slot(&self, home: Home) -> u64 {
+        let (inputs, outputs) = (self.signature.inputs.len(), self.signature.outputs.len());
+        (match home {
+            Home::Leaf(Leaf::Input(number)) => number,
+            Home::Leaf(Leaf::Output(number)) => inputs + number,
+            Home::Table(number) => inputs + outputs + number,
+            Home::Arena => inputs + outputs + self.signature.tables().len(),
+        }) as u64
+    }
+
+    /// What a step does to memory that any step can write. An error goes on from the step's name.
+    fn accesses(&self, step: &Step) -> Result<Vec<Access>> {
+        let whole = |space, is_written| Access { space, bytes: 0..u64::MAX, is_written };
+        let mut all: Vec<_> = step.memory().map(|(id, is)| whole(Space::Real(id), is)).collect();
+        for hole in step.holes() {
+            let (value, is_written) = (hole.slot as usize, hole.is_written);
+            let bytes = hole.offset..hole.offset + hole.len;
+            match self.homes[value] {
+                Home::Leaf(Leaf::Input(number)) if is_written => {
+                    let path = self.signature.parameters().path_of(number);
+                    return Err(invalid(format!("writes argument {path:?}, which is not aliased")));
+                }
+                Home::Leaf(Leaf::Input(_)) => {}
+                Home::Leaf(Leaf::Output(number)) => {
+                    all.push(Access { space: Space::Output(number), bytes, is_written });
+                }
+                Home::Arena => {
+                    all.push(Access { space: Space::Temporary(value), bytes, is_written })
+                }
+                Home::Table(number) => {
+                    all.extend(self.signature.tables()[number].leaves().filter_map(
+                        |leaf| match leaf {
+                            Leaf::Output(number) => Some(whole(Space::Output(*number), is_written)),
+                            Leaf::Input(_) => None,
+                        },
+                    ));
+                }
+            }
+        }
+        match &all[..] {
+            [to, from] if step.is_copy() && to.overlaps(from) => {
+                Err(invalid("has a source and a destination that overlap"))
+            }
+            _ => Ok(all),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Graphs, and the runtime's capture.
+
+use std::ptr::null_mut;
+
+use gpu_core::backend::{
+    Pattern, RawGraph, RawGraphs, RawInstance, RawLaunch, RawNode, RawStream, RawWork,
+};
+use gpu_core::{DevicePtr, Error, Result};
+use hip_sys::runtime::{
+    Runtime, dim3, hipGraphNode_t, hipKernelNodeParams, hipMemcpyKind, hipMemsetParams,
+    hipStreamCaptureMode,
+};
+
+use super::HipDevice;
+use super::memory::pointer;
+
+const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
+
+/// Calls an optional routine on the device.
+macro_rules! call {
+    ($device:ident, $what:literal, $routine:ident($($arg:expr),*)) => {
+        $device.driver().optional("a graph", Runtime::$routine).and_then(|routine| {
+            // SAFETY: the trait's caller vouches for the handles and the work, and each pointer is
+            // to a local value of the right type.
+            $device.context.call($what, |_| unsafe { routine($($arg),*) })
+        })
+    };
+}
+
+// SAFETY: the runtime copies a node's parameters, and an update reaches only later launches.
+unsafe impl RawGraphs for HipDevice {
+    unsafe fn create_graph(&self) -> Result<RawGraph> {
+        let mut graph = null_mut();
+        call!(self, "make a graph", hipGraphCreate(&mut graph, 0))?;
+        Ok(RawGraph::from_ptr(graph))
+    }
+
+    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        call!(self, "destroy a graph", hipGraphDestroy(graph.as_ptr()))
+    }
+
+    unsafe fn add_node(
+        &self,
+        graph: RawGraph,
+        work: &RawWork<'_>,
+        after: &[RawNode],
+    ) -> Result<RawNode> {
+        let after: Vec<hipGraphNode_t> = after.iter().map(|node| node.as_ptr()).collect();
+        let (mut node, graph) = (null_mut(), graph.as_ptr());
+        let (out, count, after) = (&raw mut node, after.len(), after.as_ptr());
+        match *work {
+            RawWork::Launch(ref launch) if launch.options.is_plain() => {
+                let launch = kernel(launch);
+                call!(
+                    self,
+                    "add a kernel",
+                    hipGraphAddKernelNode(out, graph, after, count, &launch)
+                )
+            }
+            RawWork::Copy { to, from, len } => {
+                let (to, from) = (pointer(to), pointer(from));
+                call!(
+                    self,
+                    "add a copy",
+                    hipGraphAddMemcpyNode1D(out, graph, after, count, to, from, len, WITHIN)
+                )
+            }
+            RawWork::Fill { to, pattern, count: repeats } => {
+                let fill = fill(to, pattern, repeats);
+                call!(self, "add a fill", hipGraphAddMemsetNode(out, graph, after, count, &fill))
+            }
+            RawWork::Graph(child) => {
+                let child = child.as_ptr();
+                call!(
+                    self,
+                    "add a graph",
+                    hipGraphAddChildGraphNode(out, graph, after, count, child)
+                )
+            }
+            _ => Err(Error::unsupported(format_args!("the node {work:?}"))),
+        }?;
+        Ok(RawNode::from_ptr(node))
+    }
+
+    unsafe fn instantiate(&self, graph: RawGraph) -> Result<RawInstance> {
+        let (mut instance, graph) = (null_mut(), graph.as_ptr());
+        call!(self, "ready a graph", hipGraphInstantiateWithFlags(&mut instance, graph, 0))?;
+        Ok(RawInstance::from_ptr(instance))
+    }
+
+    unsafe fn destroy_instance(&self, instance: RawInstance) -> Result<()> {
+        call!(self, "destroy a graph", hipGraphExecDestroy(instance.as_ptr()))
+    }
+
+    unsafe fn update_node(
+        &self,
+        instance: RawInstance,
+        node: RawNode,
+        work: &RawWork<'_>,
+    ) -> Result<()> {
+        let (graph, node) = (instance.as_ptr(), node.as_ptr());
+        match *work {
+            RawWork::Launch(ref launch) => {
+                let launch = kernel(launch);
+                call!(
+                    self,
+                    "update a kernel",
+                    hipGraphExecKernelNodeSetParams(graph, node, &launch)
+                )
+            }
+            RawWork::Copy { to, from, len } => {
+                let (to, from) = (pointer(to), pointer(from));
+                call!(
+                    self,
+                    "update a copy",
+                    hipGraphExecMemcpyNodeSetParams1D(graph, node, to, from, len, WITHIN)
+                )
+            }
+            RawWork::Fill { to, pattern, count } => {
+                let fill = fill(to, pattern, count);
+                call!(self, "update a fill", hipGraphExecMemsetNodeSetParams(graph, node, &fill))
+            }
+            _ => Err(Error::unsupported(format_args!("updating the node {work:?}"))),
+        }
+    }
+
+    unsafe fn launch_graph(&self, stream: RawStream, instance: RawInstance) -> Result<()> {
+        call!(self, "launch a graph", hipGraphLaunch(instance.as_ptr(), stream.as_ptr()))
+    }
+
+    unsafe fn begin_capture(&self, stream: RawStream) -> Result<()> {
+        let mode = hipStreamCaptureMode::hipStreamCaptureModeRelaxed;
+        call!(self, "begin a capture", hipStreamBeginCapture(stream.as_ptr(), mode))
+    }
+
+    unsafe fn end_capture(&self, stream: RawStream) -> Result<RawGraph> {
+        let mut graph = null_mut();
+        call!(self, "end a capture", hipStreamEndCapture(stream.as_ptr(), &mut graph))?;
+        Ok(RawGraph::from_ptr(graph))
+    }
+}
+
+fn kernel(launch: &RawLaunch<'_>) -> hipKernelNodeParams {
+    let dim = |[x, y, z]: [u32; 3]| dim3 { x, y, z };
+    hipKernelNodeParams {
+        func: launch.kernel.as_ptr(),
+        gridDim: dim(launch.grid),
+        blockDim: dim(launch.block),
+        sharedMemBytes: launch.shared_memory,
+        kernelParams: launch.args.as_ptr().cast_mut().cast(),
+        extra: null_mut(),
+    }
+}
+
+fn fill(to: DevicePtr, pattern: Pattern, count: usize) -> hipMemsetParams {
+    let (value, size) = pattern.parts();
+    let pitch = count * size as usize;
+    hipMemsetParams { dst: pointer(to), elementSize: size, height: 1, pitch, value, width: count }
+}
