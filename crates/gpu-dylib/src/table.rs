@@ -130,6 +130,8 @@ macro_rules! __linked {
             ///
             /// # Safety
             /// Each listed symbol in the program is a function with its prototype.
+            // Compiled only where it is called, so that the feature alone needs no library.
+            #[inline]
             pub unsafe fn linked() -> Result<Self, $crate::LoadError> {
                 // Only their addresses are taken, so these need no parameters.
                 #[allow(clashing_extern_declarations)]

@@ -320,7 +320,8 @@ pub(super) unsafe extern "C" fn schedule(
 ) -> Next {
     // SAFETY: the kernel, which has the only other access to it, is stopped in this call.
     let machine = unsafe { &mut *machine };
-    let (rank, len) = ((request >> 8) as usize, machine.stack_top.addr() - stack.addr());
+    let rank = (request >> 8) as usize;
+    let len = machine.stack_top.addr().wrapping_sub(stack.addr());
     // Nearly every call is a barrier's, with the next lane of the warp ready to go on.
     if request & 0xff == request::BARRIER
         && machine.has_fibers
