@@ -174,6 +174,19 @@ fn source_may_count_on_nvccs_implied_names_or_define_them_itself() {
 
 #[test]
 #[ignore = "needs hipRTC"]
+fn kernels_are_instantiated_explicitly_beside_plain_helpers_and_implied_names() {
+    let source = "int twice(int x) { return 2 * x; }
+        template <class T> __global__ void k(T* x) { *x = twice(*x); }
+        #define MAKE(T) template __global__ void k<T>(T*);
+        MAKE(int) MAKE(uint8_t)
+        template <> __global__ void k<float>(float* x) { *x = 0; }";
+    for target in TARGETS {
+        assert_eq!(kernels(source, target, &CompileOptions::new()).len(), 3);
+    }
+}
+
+#[test]
+#[ignore = "needs hipRTC"]
 fn users_folder_wins_over_built_in_headers() {
     let folder = tempfile::Builder::new().prefix("a b é").tempdir().unwrap();
     std::fs::write(folder.path().join("cuda_fp16.h"), "#define K theirs\n").unwrap();

@@ -9,12 +9,15 @@ use super::{Target, headers};
 use crate::NAME;
 
 /// How one attempt differs from another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Attempt {
     /// Whether a 32-bit mask means the whole wave, rather than the caller's 32 lanes of it.
     whole_waves: bool,
     /// Whether the header comes first that nvcc includes unasked.
     implied: bool,
+    /// Whether it instantiates kernels explicitly. Functions after its first kernel then need
+    /// their `__device__`.
+    explicit_kernels: bool,
 }
 
 pub(super) fn compile(
@@ -37,16 +40,27 @@ pub(super) fn compile(
             instantiations: &options.instantiations,
         })
     };
-    let mut attempt = Attempt { whole_waves: knows_wave_width(source, options), implied: false };
-    let mut result = run(attempt);
-    // A header in an include folder has asked for the width.
-    if result.as_ref().is_err_and(|error| error.message().contains(headers::WIDTH_ASKED)) {
-        attempt.whole_waves = true;
-        result = run(attempt);
-    }
-    let image = result.or_else(|error| match error.kind() {
+    // Each mend is made once, when the errors show that the source needs it.
+    let run_mended = |attempt: &mut Attempt| loop {
+        let error = match run(*attempt) {
+            Ok(image) => return Ok(image),
+            Err(error) => error,
+        };
+        let mut mended = *attempt;
+        // A header in an include folder has asked for the width.
+        mended.whole_waves |= error.message().contains(headers::WIDTH_ASKED);
+        mended.explicit_kernels |= error.message().contains(headers::EXPLICIT_KERNEL);
+        if std::mem::replace(attempt, mended) == mended {
+            return Err(error);
+        }
+    };
+    let mut attempt =
+        Attempt { whole_waves: knows_wave_width(source, options), ..Attempt::default() };
+    let image = run_mended(&mut attempt).or_else(|error| match error.kind() {
         // It comes second, as sources written for run-time compilers define such names themselves.
-        ErrorKind::Compile => with_fewer_errors(error, run(Attempt { implied: true, ..attempt })),
+        ErrorKind::Compile => {
+            with_fewer_errors(error, run_mended(&mut Attempt { implied: true, ..attempt }))
+        }
         _ => Err(error),
     })?;
     refuse_constructors(&image, options.source_name()).map(|()| image)
@@ -72,6 +86,7 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (true, "-DHIP_ENABLE_WARP_SYNC_BUILTINS".into()),
         (wide && attempt.whole_waves, "-D__SE_WHOLE_WAVES".into()),
         (wide && !attempt.whole_waves, "-D__SE_HALF_WAVES".into()),
+        (attempt.explicit_kernels, "-D__SE_EXPLICIT_KERNELS".into()),
         (true, format!("-include{}", headers::PRELUDE)),
         (attempt.implied, "-includecuda_runtime.h".into()),
         (options.fast_math, "-ffast-math".into()),

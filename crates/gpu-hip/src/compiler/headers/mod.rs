@@ -6,6 +6,9 @@ pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 /// The undeclared name that the prelude puts for `warpSize` where it takes warps to be 32 wide.
 pub(super) const WIDTH_ASKED: &str = "__se_width_asked";
 
+/// What the compiler says of a kernel's explicit instantiation, unless the prelude is told of it.
+pub(super) const EXPLICIT_KERNEL: &str = "'global' and 'device' attributes are not compatible";
+
 /// The name and text of each. The others come from `gpu-core`.
 pub(super) const BUILT_IN: &[(&str, &str)] = &[
     (PRELUDE, include_str!("prelude.h")),

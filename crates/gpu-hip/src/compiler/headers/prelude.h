@@ -11,3 +11,12 @@
 
 // Helpers are often written with no `__device__`, and here there is no host to run them on.
 #pragma clang force_cuda_host_device begin
+
+// A kernel template that is declared under that pragma cannot be instantiated explicitly. For a
+// source that does so, the first `__global__` ends it, and then gets its own meaning back.
+#ifdef __SE_EXPLICIT_KERNELS
+#pragma push_macro("__global__")
+#undef __global__
+#define __global__ \
+    _Pragma("pop_macro(\"__global__\")") _Pragma("clang force_cuda_host_device end") __attribute__((global))
+#endif
