@@ -118,9 +118,6 @@ EXPORT int hipFree(Address start) { RELEASE(start, release_memory(Space::Device,
 EXPORT int hipMemGetInfo(size_t *free, size_t *total) { CALL(*free = free_memory(); *total = total_memory()); }
 EXPORT int hipHostMalloc(Address *start, size_t size, unsigned) { CALL(*start = allocate(Space::Pinned, size)); }
 EXPORT int hipHostFree(Address start) { RELEASE(start, release_memory(Space::Pinned, start)); }
-EXPORT int hipMemcpyAsync(Address to, Address from, size_t size, int, Handle stream) {
-    CALL(copy(stream, to, Side::Either, from, Side::Either, size));
-}
 EXPORT int hipMemcpyHtoDAsync(Address to, Address from, size_t size, Handle stream) {
     CALL(copy(stream, to, Side::Device, from, Side::Host, size));
 }

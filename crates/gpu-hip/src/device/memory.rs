@@ -9,6 +9,7 @@ use hip_sys::runtime::{
     self as sys, Runtime, hipError_t, hipMemcpyKind, hipMemoryType, hipPointerAttribute_t,
 };
 
+use super::callback;
 use crate::driver::Context;
 
 /// HIP takes device addresses as pointers.
@@ -77,24 +78,26 @@ pub(super) unsafe fn copy(
     from: Place,
     len: usize,
 ) -> Result<()> {
-    let (stream, target, source) = (stream.as_ptr(), end(to), end(from));
+    let (what, on) = (format_args!("queue a copy of {len} bytes"), stream.as_ptr());
+    let (target, source) = (end(to), end(from));
     // SAFETY: the caller vouches for the stream and both ranges.
-    context.call(format_args!("queue a copy of {len} bytes"), |hip| unsafe {
+    unsafe {
         match (to, from) {
             (Place::Device(_), Place::Device(_)) => {
-                (hip.hipMemcpyDtoDAsync)(target, source, len, stream)
+                context.call(what, |hip| (hip.hipMemcpyDtoDAsync)(target, source, len, on))
             }
             (Place::Device(_), Place::Host(_)) => {
-                (hip.hipMemcpyHtoDAsync)(target, source, len, stream)
+                context.call(what, |hip| (hip.hipMemcpyHtoDAsync)(target, source, len, on))
             }
             (Place::Host(_), Place::Device(_)) => {
-                (hip.hipMemcpyDtoHAsync)(target, source, len, stream)
+                context.call(what, |hip| (hip.hipMemcpyDtoHAsync)(target, source, len, on))
             }
             (Place::Host(_), Place::Host(_)) => {
-                (hip.hipMemcpyAsync)(target, source, len, hipMemcpyKind::hipMemcpyDefault, stream)
+                let row = Rows { count: 1, width: len, to_pitch: len, from_pitch: len };
+                copy_rows(context, stream, to, from, row).map(drop)
             }
         }
-    })
+    }
 }
 
 /// # Safety
@@ -106,6 +109,14 @@ pub(super) unsafe fn copy_rows(
     from: Place,
     rows: Rows,
 ) -> Result<bool> {
+    if let (Place::Host(to), Place::Host(from)) = (to, from) {
+        // SAFETY: the rows stay valid until the stream passes the callback, or the context reports
+        // a fault, before which it stops these copies.
+        let queued = unsafe {
+            callback::queue(context, stream, context.host_copies.callback(to, from, rows))
+        };
+        return queued.map(|()| true);
+    }
     let Ok(copy) = context.driver.table.hipMemcpy2DAsync() else { return Ok(false) };
     let Rows { count, width, to_pitch, from_pitch } = rows;
     let (kind, stream) = (hipMemcpyKind::hipMemcpyDefault, stream.as_ptr());

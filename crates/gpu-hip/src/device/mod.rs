@@ -35,7 +35,8 @@ impl HipDevice {
         compiler: &Arc<Compiler>,
         ordinal: usize,
     ) -> Result<Self> {
-        let context = Context { driver: driver.clone(), device: driver.device(ordinal)? };
+        let device = driver.device(ordinal)?;
+        let context = Context { driver: driver.clone(), device, host_copies: Default::default() };
         let info = describe(driver, ordinal)?;
         let target = info.target.parse().map_err(|error| context.blame(error))?;
         Ok(Self { context, info, target, compiler: compiler.clone(), modules: Modules::default() })

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use gpu_core::{Error, Result};
+use gpu_core::backend::HostCopies;
+use gpu_core::{Error, ErrorKind, Result};
 use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
 
 use super::{Driver, explain};
@@ -16,6 +17,7 @@ const SUCCESS: hipError_t = hipError_t::hipSuccess;
 pub(crate) struct Context {
     pub driver: Arc<Driver>,
     pub device: hipDevice_t,
+    pub host_copies: HostCopies,
 }
 
 impl Context {
@@ -100,9 +102,12 @@ impl Context {
         self.blame(explain(code).failure(what))
     }
 
-    /// Names this device in an error.
+    /// Names this device in an error. Every error of its calls passes here.
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
+        if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
+            self.host_copies.stop();
+        }
         error.on_device(format_args!("{NAME}:{}", self.device))
     }
 }

@@ -1,15 +1,11 @@
 //! The results of the built-in headers, where AMD's waves and HIP's functions differ from CUDA's.
-#![allow(clippy::unwrap_used)]
 
-use gpu_core::{Backend, Device, Grid, Pod};
-use gpu_hip::HipBackend;
+use gpu_core::{Grid, Pod};
 
-const NUMBERS: &str = include_str!("kernels/numbers.cu");
-const WAVES: &str = include_str!("kernels/waves.cu");
+use crate::device;
 
-fn device() -> Device {
-    HipBackend::new().open(0).unwrap()
-}
+const NUMBERS: &str = include_str!("../kernels/numbers.cu");
+const WAVES: &str = include_str!("../kernels/waves.cu");
 
 /// Runs one block of a kernel on `len` elements, of which the first are `inputs`.
 fn run<T: Pod>((source, name): (&str, &str), threads: u32, inputs: &[T], len: usize) -> Vec<T> {
@@ -48,7 +44,7 @@ fn cudas_groups_have_32_lanes_on_whole_waves_too() {
 #[test]
 #[ignore = "needs an AMD GPU"]
 fn tiles_reduce_scan_shuffle_and_vote_as_on_nvidia() {
-    let source = include_str!("../../gpu-cuda/tests/kernels/groups.cu");
+    let source = include_str!("../../../gpu-cuda/tests/kernels/groups.cu");
     for (i, found) in (0..).zip(run::<[u32; 8]>((source, "tiles"), 48, &[], 48)) {
         let (tile, rank) = (i / 8, i % 8);
         let collective = [64 * tile + 28, 2 * rank, 8 * tile + 3, tile % 2 * 2];
