@@ -142,6 +142,7 @@ unsafe impl Send for RawPinned {}
 unsafe impl Sync for RawPinned {}
 
 impl RawPinned {
+    #[inline]
     pub(crate) fn offset(self, bytes: usize) -> Self {
         let host = self.host.map_addr(|address| address.saturating_add(bytes));
         Self { host, device: self.device.offset(bytes) }

@@ -93,7 +93,7 @@ macro_rules! scalars {
     ($kind:ident: $($scalar:ty),*) => {$(
         // SAFETY: as for `ByValue`.
         unsafe impl<'a> Arg<'a> for $scalar {
-            #[inline]
+            #[inline(always)]
             fn push_to(self, list: &mut ArgList<'a>) {
                 list.push_bytes(bytes_of(&self), ParamKind::$kind);
             }

@@ -4,7 +4,7 @@ use crate::{Error, ErrorKind, Grid, Kernel, LaunchOptions, Param, ParamKind, Res
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
-#[inline]
+#[inline(never)]
 pub(crate) fn arguments(kernel: &Kernel, given: &[Param]) -> Result<()> {
     match &kernel.info().params {
         Some(expected)
@@ -49,7 +49,7 @@ fn mismatch(kernel: &Kernel, expected: &[Param], given: &[Param]) -> Error {
 pub(crate) type Shape = ([u32; 3], [u32; 3], u32);
 
 /// It gives `None` for an empty grid.
-#[inline]
+#[inline(always)]
 pub(crate) fn shape(
     kernel: &Kernel,
     grid: &Grid,
@@ -57,7 +57,7 @@ pub(crate) fn shape(
 ) -> Result<Option<Shape>> {
     let (device, info) = (kernel.device().info(), kernel.info());
     let Grid { blocks, threads, shared_memory } = *grid;
-    if blocks.contains(&0) {
+    if blocks[0] == 0 || blocks[1] == 0 || blocks[2] == 0 {
         return Ok(None);
     }
     if options.is_cooperative() && !device.cooperative_launch {
@@ -68,7 +68,9 @@ pub(crate) fn shape(
             && blocks[axis] <= u64::from(device.max_grid[axis])
             && blocks[axis] * threads[axis] <= device.max_grid_threads
     };
-    if (0..3).all(axis_fits)
+    if axis_fits(0)
+        && axis_fits(1)
+        && axis_fits(2)
         && block_size(threads) <= u64::from(info.max_block_threads)
         && shared_memory <= info.max_dynamic_shared_memory as usize
     {

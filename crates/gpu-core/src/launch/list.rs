@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ const INLINE: usize = 32;
 /// ```
 pub struct ArgList<'a> {
     pub(super) params: SmallVec<[Param; INLINE]>,
+    /// A one, and then four bits for each parameter. It is zero where they do not tell all.
+    pub(super) summary: u64,
     /// The value of each parameter, starting at a whole word.
     pub(crate) words: SmallVec<[u64; INLINE]>,
     pub(crate) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
@@ -44,6 +47,7 @@ impl<'a> ArgList<'a> {
     pub fn new() -> Self {
         Self {
             params: SmallVec::new(),
+            summary: 1,
             words: SmallVec::new(),
             memory: SmallVec::new(),
             holes: Vec::new(),
@@ -67,12 +71,12 @@ impl<'a> ArgList<'a> {
     }
 
     /// Appends one parameter with these bytes. This is what an [`Arg`] is made from.
-    #[inline]
+    #[inline(always)]
     pub fn push_bytes(&mut self, bytes: &[u8], kind: ParamKind) -> &mut Self {
         self.push_param(bytes, kind, None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_param(
         &mut self,
         bytes: &[u8],
@@ -81,6 +85,11 @@ impl<'a> ArgList<'a> {
     ) -> &mut Self {
         let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
         self.params.push(Param { size, kind, align: align.and_then(NonZeroU16::new) });
+        let is_brief = matches!(size, 1 | 2 | 4 | 8) && kind != ParamKind::Bytes;
+        self.summary = match is_brief && (1..1 << 60).contains(&self.summary) {
+            true => self.summary << 4 | (kind as u64) << 2 | u64::from(size.trailing_zeros()),
+            false => 0,
+        };
         for chunk in bytes.chunks(8) {
             let mut word = [0; 8];
             word[..chunk.len()].copy_from_slice(chunk);
@@ -128,13 +137,18 @@ pub(crate) fn with_pointers<R>(
     words: &[u64],
     call: impl FnOnce(&[*const c_void]) -> R,
 ) -> R {
-    let mut pointers = SmallVec::<[*const c_void; INLINE]>::new();
+    let (mut few, mut many) = ([MaybeUninit::uninit(); INLINE], Vec::new());
+    let pointers = few.get_mut(..params.len()).unwrap_or_else(|| {
+        many.resize(params.len(), MaybeUninit::uninit());
+        &mut many
+    });
     let mut next = words.as_ptr();
-    for param in params {
-        pointers.push(next.cast());
+    for (pointer, param) in pointers.iter_mut().zip(params) {
+        pointer.write(next.cast::<c_void>());
         next = next.wrapping_add((param.size as usize).div_ceil(8));
     }
-    call(&pointers)
+    // SAFETY: each is written just above.
+    call(unsafe { std::slice::from_raw_parts(pointers.as_ptr().cast(), params.len()) })
 }
 
 impl Default for ArgList<'_> {

@@ -7,6 +7,7 @@ mod list;
 mod options;
 
 use std::ffi::c_void;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use arg::{Arg, ByValue, Bytes, Reads, Writes};
 pub use grid::{Extent, Grid};
@@ -81,7 +82,10 @@ impl Stream {
         if let Some(recording) = self.recording() {
             return recording.add(Step::launch(kernel, *grid, options, args)?);
         }
-        check::arguments(kernel, &args.params)?;
+        if args.summary == 0 || args.summary != kernel.accepted().load(Relaxed) {
+            check::arguments(kernel, &args.params)?;
+            kernel.accepted().store(args.summary, Relaxed);
+        }
         // SAFETY: the caller's promise.
         with_pointers(&args.params, &args.words, |pointers| unsafe {
             self.queue_kernel(kernel, grid, options, pointers, args.touches())
@@ -92,7 +96,7 @@ impl Stream {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch). The kernel and the memory are admitted.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn queue_kernel<'a>(
         &self,
         kernel: &Kernel,

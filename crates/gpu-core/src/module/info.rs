@@ -82,6 +82,7 @@ impl Param {
 /// What a parameter or an argument holds. Two kinds that are both known must agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+// An argument list's summary has two bits for a kind other than `Bytes`.
 pub enum ParamKind {
     /// A device address.
     Pointer,

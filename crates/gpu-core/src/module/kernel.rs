@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::code::Code;
 use super::lent::OnDevice;
@@ -20,6 +21,7 @@ struct Inner {
     info: KernelInfo,
     name: String,
     digest: [u8; 32],
+    accepted: AtomicU64,
     _code: Arc<Code>,
 }
 
@@ -41,7 +43,14 @@ impl Kernel {
         (raw, info): (RawKernel, KernelInfo),
     ) -> Self {
         let digest = blake3::keyed_hash(code.digest.as_bytes(), symbol.as_bytes()).into();
-        let inner = Inner { raw, info, digest, name: name.to_owned(), _code: Arc::clone(code) };
+        let inner = Inner {
+            raw,
+            info,
+            digest,
+            accepted: AtomicU64::new(0),
+            name: name.to_owned(),
+            _code: Arc::clone(code),
+        };
         Self { device: device.clone(), inner: Arc::new(inner) }
     }
 
@@ -97,6 +106,12 @@ impl Kernel {
             best = best.max((resident, threads));
         }
         Ok(best.1)
+    }
+
+    /// The summary of the argument list that passed its check last.
+    #[inline]
+    pub(crate) fn accepted(&self) -> &AtomicU64 {
+        &self.inner.accepted
     }
 
     /// A hash of its image and its symbol.

@@ -27,7 +27,9 @@ impl Timeline {
         let queue = self.queue.lock();
         if touches.clone().all(|touch| touch.usage.is_at_home(self)) {
             let count = self.run(operation)?;
-            touches.for_each(|touch| touch.usage.note_at_home(touch.access, count));
+            for touch in touches {
+                touch.usage.note_at_home(touch.access, count);
+            }
             return Ok(count);
         }
         let mut operation = Some(operation);
@@ -92,7 +94,7 @@ impl Timeline {
         let mut locked: SmallVec<[(Touch<'_>, MutexGuard<'_, History>); 16]> = SmallVec::new();
         loop {
             let away = touches.iter().filter(|touch| !touch.usage.is_at_home(self));
-            locked.extend(away.map(|touch| (*touch, touch.usage.lock())));
+            away.for_each(|touch| locked.push((*touch, touch.usage.lock())));
             let elsewhere = locked.iter().find(|(_, history)| history.has_home());
             let Some(usage) = elsewhere.map(|(touch, _)| touch.usage) else { break };
             locked.clear();

@@ -126,8 +126,11 @@ impl Timeline {
         if self.passed() >= count {
             return Ok(None);
         }
-        if let Some(mark) = marks.list.get(marks.list.partition_point(|mark| mark.count < count)) {
-            return Ok(Some(mark.clone()));
+        if marks.list.back().is_some_and(|last| last.count >= count) {
+            return Ok(marks
+                .list
+                .get(marks.list.partition_point(|mark| mark.count < count))
+                .cloned());
         }
         // Read before the record, so that the event covers at least this much.
         let count = self.queued.load(Ordering::Acquire);

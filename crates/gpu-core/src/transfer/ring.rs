@@ -21,7 +21,7 @@ const CAPACITY: usize = 16 * STAGE;
 /// A longer upload is cut into pieces, so that the device reads one while the next is set down.
 const PIECE: usize = 256 << 10;
 /// Below this, the device gets the bytes sooner from the cache than by way of memory.
-const STREAMED: usize = 64 << 10;
+const STREAMED: usize = 24 << 10;
 
 pub(super) struct Ring {
     supply: Arc<Supply>,

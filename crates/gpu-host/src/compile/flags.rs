@@ -25,7 +25,7 @@ const ALWAYS: &[&str] = &[
     "-fsigned-char",
     // Kernels read floats as `float4` and halves as integers, and GPU compilers let them.
     "-fno-strict-aliasing",
-    // Stacks are moved about, and some systems turn these on by default.
+    // Stacks are switched, and some systems turn these on by default.
     "-fno-stack-protector",
     "-fcf-protection=none",
     "-U_FORTIFY_SOURCE",

@@ -10,7 +10,10 @@ pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 
 /// The name and text of each.
 pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
-    let is_portable = |(name, _): &&(&str, _)| ["cuda_fp8.h", "streamexec/narrow.h"].contains(name);
+    let is_portable = |(name, _): &&(&str, _)| {
+        ["cuda_fp8.h", "streamexec/narrow.h", "streamexec/cuda_std.h"].contains(name)
+            || name.starts_with("cuda/std/")
+    };
     OWN.iter().chain(SHARED_HEADERS.iter().filter(is_portable))
 }
 

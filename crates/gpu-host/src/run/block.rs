@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::{ptr, thread};
 
 use super::MAX_SHARED_MEMORY;
-use super::context::{Context, Entry, Exchange, Failure, LANES, WARPS, request};
+use super::context::{Context, Entry, Exchange, Failure, LANES, THREADS, WARPS, request};
 use super::launch::Running;
 use super::stacks::Stacks;
 use super::switch::{self, Next};
@@ -133,7 +133,7 @@ impl Machine {
         (context.args, context.dynamic_shared) = (launch.args.as_ptr().cast(), shared_memory);
         (self.running, self.entry) = (running, Some(launch.kernel.entry));
         self.threads = launch.block.iter().product::<u32>() as usize;
-        self.stacks.reset(self.threads);
+        self.stacks.reset();
     }
 
     fn start_row(&mut self, first_block: [u32; 3], end_block_x: u32) {
@@ -165,7 +165,7 @@ impl Machine {
 
     fn on_return(&mut self) -> Next {
         match self.current {
-            _ if !self.has_fibers => return Next::LEAVE,
+            _ if !self.has_fibers => return self.leave(),
             Current::Resumed(rank) => self.retire(rank..rank + 1),
             Current::Loop => {
                 self.retire(self.fresh..self.threads);
@@ -215,13 +215,20 @@ impl Machine {
         let rank = self.turn * LANES + warp.ready.trailing_zeros() as usize;
         warp.ready &= warp.ready - 1;
         self.current = Current::Resumed(rank);
-        self.stacks.resume(rank)
+        Next::resume(self.stacks.waiting[rank % THREADS])
     }
 
     fn start_fresh(&mut self) -> Next {
         self.context.first_thread = self.thread_index(self.fresh);
         (self.current, self.has_progressed) = (Current::Loop, true);
-        Next::START
+        match self.stacks.top(self.fresh) {
+            Some(top) => Next::start(top),
+            None => self.fail("there is no memory for the stacks of waiting threads", self.fresh),
+        }
+    }
+
+    fn leave(&self) -> Next {
+        Next::resume(self.stack_top)
     }
 
     #[inline(never)]
@@ -240,7 +247,7 @@ impl Machine {
             if self.turn * LANES >= self.threads {
                 self.turn = 0;
                 if !self.start_round() {
-                    return Next::LEAVE;
+                    return self.leave();
                 }
             }
         }
@@ -292,7 +299,7 @@ impl Machine {
     fn fail(&self, cause: &str, rank: usize) -> Next {
         let (block, thread) = (self.context.first_block, self.thread_index(rank));
         self.running().fail(&format!("{cause}\n  in block {block:?}, thread {thread:?}"));
-        Next::LEAVE
+        self.leave()
     }
 
     #[inline]
@@ -320,17 +327,13 @@ pub(super) unsafe extern "C" fn schedule(
 ) -> Next {
     // SAFETY: the kernel, which has the only other access to it, is stopped in this call.
     let machine = unsafe { &mut *machine };
-    let rank = (request >> 8) as usize;
-    let len = machine.stack_top.addr().wrapping_sub(stack.addr());
     // Nearly every call is a barrier's, with the next lane of the warp ready to go on.
     if request & 0xff == request::BARRIER
         && machine.has_fibers
         && matches!(machine.current, Current::Resumed(_))
         && machine.warps[machine.turn % WARPS].ready != 0
-        && machine.stacks.is_quick(len)
     {
-        // SAFETY: the kernel's frames lie between the two addresses, which the ABI aligns.
-        unsafe { machine.stacks.save_quickly(rank, stack, len) };
+        machine.stacks.waiting[(request >> 8) as usize % THREADS] = stack;
         machine.barrier.arrived += 1;
         machine.barrier.votes += value as u32;
         return machine.resume_next_lane();
@@ -366,9 +369,7 @@ unsafe extern "C" fn schedule_any(
         };
         return machine.fail(&format!("{file}:{line}: {what}"), rank);
     }
-    // SAFETY: the kernel's frames lie between the two addresses, which the ABI aligns.
-    match unsafe { machine.stacks.save(rank, stack, machine.stack_top.addr() - stack.addr()) } {
-        Some(()) => machine.on_suspend(kind, rank, value, mask, line),
-        None => machine.fail("there is no memory for the stacks of waiting threads", rank),
-    }
+    machine.stacks.waiting[rank % THREADS] = stack;
+    machine.stacks.note_depth(stack);
+    machine.on_suspend(kind, rank, value, mask, line)
 }

@@ -1,9 +1,9 @@
 //! Runs kernels.
 //!
 //! A kernel's entry point loops over a row of blocks and over their threads. A thread that has to
-//! wait for others calls back into the scheduler, which sets its stack aside and enters the kernel
-//! again for the next thread. All of a block's threads take turns on one system thread's stack, so
-//! a waiting thread costs only the bytes that it has in use, and `__shared__` is thread-local.
+//! wait for others calls back into the scheduler, which enters the kernel again on another stack for
+//! the next thread. All of a block's threads take turns on one system thread, so `__shared__` is
+//! thread-local.
 
 mod block;
 mod context;

@@ -1,101 +1,88 @@
-//! Holds the stacks of a block's suspended threads.
+//! The stacks of a block's threads, which are mapped as they are first needed.
+//!
+//! A thread keeps its frames where they are while it waits, so a switch copies nothing.
 
-use std::mem::MaybeUninit;
-use std::ptr;
+use std::ptr::NonNull;
 
 use super::context::THREADS;
-use super::switch::{Next, STEP};
 
-type Chunk = MaybeUninit<[u8; STEP]>;
-type Word = MaybeUninit<u64>;
+/// More than the 512 KiB that a GPU lets a thread have. Only the pages that it touches cost memory.
+const STACK: usize = 640 << 10;
+/// Stacks that share one mapping and one guard, since a process can have only so many mappings.
+const GROUP: usize = 32;
+const GUARD: usize = 64 << 10;
+const MAPPING: usize = GUARD + GROUP * STACK;
+/// After a kernel whose threads waited deeper than this, the memory is given back.
+const DEEP: usize = 16 << 10;
 
-/// The longest stack that is copied word by word.
-const SHORT: usize = 256;
-
-/// One slot for each thread, side by side, each as long as the deepest stack so far.
 pub(super) struct Stacks {
-    chunks: Vec<Chunk>,
-    threads: usize,
-    stride: usize,
-    lens: [usize; THREADS],
+    groups: Vec<Mapping>,
+    /// The lowest address in use of each thread that waits.
+    pub(super) waiting: [*const u8; THREADS],
+    /// The top of the stack that was handed out last.
+    latest: usize,
+    is_deep: bool,
 }
 
 impl Stacks {
     pub(super) fn new() -> Self {
-        Self { chunks: Vec::new(), threads: 0, stride: 0, lens: [0; THREADS] }
+        Self { groups: Vec::new(), waiting: [std::ptr::null(); THREADS], latest: 0, is_deep: false }
     }
 
-    /// Forgets every stack, and makes way for a block of this many threads.
-    pub(super) fn reset(&mut self, threads: usize) {
-        (self.threads, self.stride) = (threads, 0);
-        // One kernel's large local arrays should not cost memory for ever.
-        self.chunks.clear();
-        self.chunks.shrink_to((1 << 20) / STEP);
-    }
-
-    /// Copies a stack into the thread's slot. It fails if memory has run out.
-    ///
-    /// # Safety
-    /// `len` bytes can be read at `stack`, `len` is a multiple of [`STEP`], and the block has a
-    /// thread of this rank.
-    #[inline]
-    pub(super) unsafe fn save(&mut self, rank: usize, stack: *const u8, len: usize) -> Option<()> {
-        if len / STEP > self.stride {
-            self.widen(len / STEP)?;
+    /// Forgets every stack.
+    pub(super) fn reset(&mut self) {
+        if std::mem::take(&mut self.is_deep) {
+            self.groups.clear();
         }
-        // SAFETY: the slot is long enough now, and the caller vouches for the rest.
+    }
+
+    /// Notes where a thread has had to wait. It tells a depth if that thread started last.
+    pub(super) fn note_depth(&mut self, stack: *const u8) {
+        self.is_deep |= (DEEP..STACK).contains(&self.latest.wrapping_sub(stack.addr()));
+    }
+
+    /// The top of the stack for the threads from `rank` on. It fails if memory has run out.
+    pub(super) fn top(&mut self, rank: usize) -> Option<*const u8> {
+        while self.groups.len() <= rank / GROUP {
+            self.groups.push(Mapping::new()?);
+        }
+        // Tops at one offset in their pages would all compete for the same few cache lines.
+        let offset = GUARD + (rank % GROUP + 1) * STACK - rank * 320 % 3584;
+        let top = self.groups[rank / GROUP].0.as_ptr().wrapping_add(offset);
+        self.latest = top.addr();
+        Some(top)
+    }
+}
+
+struct Mapping(NonNull<u8>);
+
+#[cfg(target_os = "linux")]
+impl Mapping {
+    fn new() -> Option<Self> {
+        use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
+        let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        // SAFETY: the mapping is new, and the later calls stay within it.
         unsafe {
-            match self.is_quick(len) {
-                true => self.save_quickly(rank, stack, len),
-                false => ptr::copy_nonoverlapping(stack, self.slot(rank, len).cast(), len),
-            }
-        }
-        Some(())
-    }
-
-    #[inline]
-    pub(super) fn is_quick(&self, len: usize) -> bool {
-        len <= SHORT.min(self.stride * STEP)
-    }
-
-    /// Copies with no call.
-    ///
-    /// # Safety
-    /// As for [`save`](Self::save), and the length [`is_quick`](Self::is_quick).
-    #[inline]
-    pub(super) unsafe fn save_quickly(&mut self, rank: usize, stack: *const u8, len: usize) {
-        let (from, to) = (stack.cast::<Word>(), self.slot(rank, len).cast::<Word>());
-        for index in (0..len / 8).step_by(2) {
-            // SAFETY: the caller's promise. The words were pushed just now, and the wider load that
-            // the compiler would choose has to wait for those stores.
-            unsafe {
-                let pair = [from.add(index).read_volatile(), from.add(index + 1).read_volatile()];
-                to.add(index).cast::<[Word; 2]>().write_unaligned(pair);
-            }
+            let start =
+                libc::mmap(std::ptr::null_mut(), MAPPING, PROT_READ | PROT_WRITE, flags, -1, 0);
+            let mapping = Self(NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)?);
+            libc::madvise(start, MAPPING, libc::MADV_NOHUGEPAGE);
+            (libc::mprotect(start, GUARD, PROT_NONE) == 0).then_some(mapping)
         }
     }
+}
 
-    #[inline]
-    fn slot(&mut self, rank: usize, len: usize) -> *mut Chunk {
-        self.lens[rank % THREADS] = len;
-        self.chunks.as_mut_ptr().wrapping_add(rank * self.stride)
+#[cfg(target_os = "linux")]
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: it is this value's, and no block is running.
+        unsafe { libc::munmap(self.0.as_ptr().cast(), MAPPING) };
     }
+}
 
-    #[inline]
-    pub(super) fn resume(&self, rank: usize) -> Next {
-        let slot = self.chunks.as_ptr().wrapping_add(rank * self.stride);
-        Next::resume(slot.cast(), self.lens[rank % THREADS])
-    }
-
-    #[cold]
-    fn widen(&mut self, stride: usize) -> Option<()> {
-        let len = self.threads * stride;
-        self.chunks.try_reserve(len - self.chunks.len()).ok()?;
-        self.chunks.resize(len, Chunk::uninit());
-        for rank in (1..self.threads).rev() {
-            self.chunks.copy_within(rank * self.stride..(rank + 1) * self.stride, rank * stride);
-        }
-        self.stride = stride;
-        Some(())
+#[cfg(not(target_os = "linux"))]
+impl Mapping {
+    fn new() -> Option<Self> {
+        None
     }
 }

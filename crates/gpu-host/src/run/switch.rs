@@ -1,9 +1,8 @@
 //! Moves a system thread from one of a block's threads to another.
 //!
-//! [`enter`] notes where the stack ends and calls the kernel. [`suspend`] pushes the registers that
-//! a call must keep, and asks [`schedule`] what comes next. That is either saved bytes to put back
-//! below the noted end and return into, or a fresh call of the kernel, or the return from `enter`.
-//! Only the kernel's own frames are ever moved or dropped.
+//! [`enter`] notes where the system thread's stack ends and calls the kernel. [`suspend`] pushes the
+//! registers that a call must keep, and asks [`schedule`] what comes next. That is either a stack to
+//! return into, which is a waiting thread's or `enter`'s own, or a new one to call the kernel on.
 
 #![cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
@@ -11,7 +10,6 @@
 )]
 
 use std::mem::offset_of;
-use std::ptr;
 
 use super::block::{Machine, schedule};
 use super::context::{Context, request};
@@ -21,9 +19,6 @@ pub(super) use target::{enter, suspend};
 pub(crate) const IS_SUPPORTED: bool =
     cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
 
-/// Saved stacks are whole multiples of this many bytes.
-pub(super) const STEP: usize = 16;
-
 const TOP: usize = offset_of!(Machine, stack_top);
 const ENTRY: usize = offset_of!(Machine, entry);
 
@@ -31,15 +26,18 @@ const ENTRY: usize = offset_of!(Machine, entry);
 #[repr(C)]
 pub(super) struct Next {
     stack: *const u8,
-    len: usize,
+    is_new: usize,
 }
 
 impl Next {
-    pub(super) const LEAVE: Self = Self { stack: ptr::null(), len: 0 };
-    pub(super) const START: Self = Self { stack: ptr::dangling(), len: 0 };
+    /// Returns into the code whose registers are at `stack`.
+    pub(super) fn resume(stack: *const u8) -> Self {
+        Self { stack, is_new: 0 }
+    }
 
-    pub(super) fn resume(stack: *const u8, len: usize) -> Self {
-        Self { stack, len }
+    /// Calls the kernel on a stack that ends at `top`, a multiple of 16.
+    pub(super) fn start(top: *const u8) -> Self {
+        Self { stack: top, is_new: 1 }
     }
 }
 
@@ -53,12 +51,6 @@ mod target {
         };
     }
 
-    macro_rules! restore {
-        () => {
-            "pop rax; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"
-        };
-    }
-
     /// # Safety
     /// `context` starts a [`Machine`] that is ready for its kernel, and running that is sound.
     #[unsafe(naked)]
@@ -66,8 +58,8 @@ mod target {
         std::arch::naked_asm!(
             save!(),
             "mov [rbx + {top}], rsp",
-            "mov eax, 1",
-            "xor edx, edx",
+            "mov rax, rsp",
+            "mov edx, 1",
             "jmp {dispatch}",
             top = const TOP,
             dispatch = sym dispatch,
@@ -99,33 +91,20 @@ mod target {
     unsafe extern "C" fn dispatch() {
         std::arch::naked_asm!(
             "2:",
-            "mov rcx, [rbx + {top}]",
-            "sub rcx, rdx",
-            "mov rsp, rcx",
+            "mov rsp, rax",
             "test rdx, rdx",
-            "jz 5f",
-            "3:",
-            "movups xmm0, [rax + rdx - 16]",
-            "movaps [rsp + rdx - 16], xmm0",
-            "sub rdx, 16",
-            "jnz 3b",
-            restore!(),
+            "jnz 3f",
+            "pop rax; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp",
             // `ret` would be predicted to go where the last thread stopped, one barrier further on.
             "pop rcx",
             "jmp rcx",
-            "4:",
-            restore!(),
-            "ret",
-            "5:",
-            "test rax, rax",
-            "jz 4b",
+            "3:",
             "mov rdi, rbx",
             "call [rbx + {entry}]",
             "mov rdi, rbx",
             "mov esi, {returned}",
             "call {schedule}",
             "jmp 2b",
-            top = const TOP,
             entry = const ENTRY,
             returned = const request::RETURNED,
             schedule = sym schedule,
@@ -177,8 +156,8 @@ mod target {
         std::arch::naked_asm!(
             save!(),
             "str x5, [x19, #{top}]",
-            "mov x0, #1",
-            "mov x1, #0",
+            "mov x0, x5",
+            "mov x1, #1",
             "b {dispatch}",
             top = const TOP,
             dispatch = sym dispatch,
@@ -211,21 +190,12 @@ mod target {
     unsafe extern "C" fn dispatch() {
         std::arch::naked_asm!(
             "2:",
-            "ldr x2, [x19, #{top}]",
-            "sub x2, x2, x1",
-            "mov sp, x2",
-            "cbz x1, 5f",
-            "3:",
-            "ldr q0, [x0], #16",
-            "str q0, [x2], #16",
-            "subs x1, x1, #16",
-            "b.ne 3b",
-            "4:",
+            "mov sp, x0",
+            "cbnz x1, 3f",
             registers!("ldp"),
             "add sp, sp, #160",
             "ret",
-            "5:",
-            "cbz x0, 4b",
+            "3:",
             "mov x0, x19",
             "ldr x2, [x19, #{entry}]",
             "blr x2",
@@ -233,7 +203,6 @@ mod target {
             "mov w1, #{returned}",
             "bl {schedule}",
             "b 2b",
-            top = const TOP,
             entry = const ENTRY,
             returned = const request::RETURNED,
             schedule = sym schedule,

@@ -104,9 +104,9 @@ impl Cache {
         size: usize,
         timeline: Option<&Timeline>,
     ) -> Result<(Lease, Points)> {
-        let attempt = || {
+        let attempt = |is_retry| {
             if self.enabled.load(Relaxed) {
-                let (block, pending) = self.reuse_or_grow(size, timeline)?;
+                let (block, pending) = self.reuse_or_grow(size, timeline, is_retry)?;
                 return Ok((Lease::Cached(block), pending));
             }
             // Exactly `len`, so that a sanitizer sees the first byte past the end.
@@ -115,14 +115,20 @@ impl Cache {
             Ok((Lease::Uncached(segment), Points::default()))
         };
         let is_full = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
-        match attempt() {
+        match attempt(false) {
             Err(error) if is_full(&error) => self.trim(),
             outcome => return outcome,
         }
-        attempt().map_err(|error| if is_full(&error) { self.report(len, &error) } else { error })
+        attempt(true)
+            .map_err(|error| if is_full(&error) { self.report(len, &error) } else { error })
     }
 
-    fn reuse_or_grow(&self, size: usize, timeline: Option<&Timeline>) -> Result<(Block, Points)> {
+    fn reuse_or_grow(
+        &self,
+        size: usize,
+        timeline: Option<&Timeline>,
+        is_retry: bool,
+    ) -> Result<(Block, Points)> {
         if timeline.is_none() {
             // Pinning costs far more than asking whether a block's work has finished by now.
             let candidates: Vec<Points> = self.pool.lock().candidates(size).cloned().collect();
@@ -130,8 +136,9 @@ impl Cache {
             let _ = candidates.iter().any(|pending| pending.poll().unwrap_or(false));
         }
         let mut pool = self.pool.lock();
-        pool.clear_shelf();
-        let taken = pool.take_ready(size, timeline);
+        // The caller has looked already, at what was there and was known then.
+        let has_news = pool.clear_shelf() || timeline.is_none() || is_retry;
+        let taken = has_news.then(|| pool.take_ready(size, timeline)).flatten();
         if let Some(taken) = taken.or_else(|| pool.take_busy(size, PIPELINE_DEPTH)) {
             return Ok(taken);
         }

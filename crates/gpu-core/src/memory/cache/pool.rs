@@ -45,11 +45,13 @@ impl Pool {
         self.shelf.put(entry);
     }
 
-    /// Makes what is shelved available to every request.
-    pub(super) fn clear_shelf(&mut self) {
+    /// Makes what is shelved available to every request, and tells whether there was any.
+    pub(super) fn clear_shelf(&mut self) -> bool {
+        let before = self.clock;
         while let Some((block, pending)) = self.shelf.remove_oldest() {
             self.keep_recent(block, pending);
         }
+        self.clock != before
     }
 
     /// A block that `timeline`, or the host, can use with no wait.
