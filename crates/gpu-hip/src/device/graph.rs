@@ -1,7 +1,8 @@
 //! Graphs, and the runtime's capture.
 
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
+use gpu_core::backend::kit::Version;
 use gpu_core::backend::{
     Pattern, RawGraph, RawGraphs, RawInstance, RawLaunch, RawNode, RawStream, RawWork,
 };
@@ -16,6 +17,10 @@ use super::memory::pointer;
 
 const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
 
+/// From this release on, only one of a graph's roots waits for the earlier work of the stream that
+/// it is launched on. So each graph gets an empty node as its only root.
+const SINGLE_ROOT_FROM: Version = Version(7, 2);
+
 /// Calls an optional routine on the device.
 macro_rules! call {
     ($device:ident, $what:literal, $routine:ident($($arg:expr),*)) => {
@@ -25,6 +30,21 @@ macro_rules! call {
             $device.context.call($what, |_| unsafe { routine($($arg),*) })
         })
     };
+}
+
+impl HipDevice {
+    /// The graph's first node, which is added as an empty one if there is none.
+    ///
+    /// # Safety
+    /// The graph is live.
+    unsafe fn root_of(&self, graph: RawGraph) -> Result<hipGraphNode_t> {
+        let (mut root, mut count, graph) = (null_mut(), 1, graph.as_ptr());
+        call!(self, "read a graph", hipGraphGetNodes(graph, &mut root, &mut count))?;
+        if count == 0 {
+            call!(self, "add a root", hipGraphAddEmptyNode(&mut root, graph, null(), 0))?;
+        }
+        Ok(root)
+    }
 }
 
 // SAFETY: the runtime copies a node's parameters, and an update reaches only later launches.
@@ -45,7 +65,11 @@ unsafe impl RawGraphs for HipDevice {
         work: &RawWork<'_>,
         after: &[RawNode],
     ) -> Result<RawNode> {
-        let after: Vec<hipGraphNode_t> = after.iter().map(|node| node.as_ptr()).collect();
+        let mut after: Vec<hipGraphNode_t> = after.iter().map(|node| node.as_ptr()).collect();
+        if after.is_empty() && self.driver().version >= SINGLE_ROOT_FROM {
+            // SAFETY: the graph is live.
+            after.push(unsafe { self.root_of(graph)? });
+        }
         let (mut node, graph) = (null_mut(), graph.as_ptr());
         let (out, count, after) = (&raw mut node, after.len(), after.as_ptr());
         match *work {
