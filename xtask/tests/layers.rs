@@ -13,10 +13,17 @@ const LAYERS: &[&[&str]] = &[
     &["cuda-driver-sys", "hip-sys"],
     &["gpu-core"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
-    &["gpu-exec"],
+    &["gpu-exec", "gpu-dlpack", "gpu-trace"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],
-    &["gpu-conformance", "gpu-bench", "streamexec-examples", "streamexec-tests", "xtask"],
+    &[
+        "gpu-conformance",
+        "gpu-bench",
+        "gpu-embed",
+        "streamexec-examples",
+        "streamexec-tests",
+        "xtask",
+    ],
 ];
 
 const VENDORS: &[&[&str]] =

@@ -6,13 +6,14 @@ use std::time::Duration;
 use gpu_core::ErrorKind::DeviceFault;
 use gpu_core::{Device, Grid, Kernel, Result, Stream};
 
-use crate::fixture::{Add, delay, fails};
+use crate::fixture::{Add, block_on, delay, fails};
 
 cases! {
     __faults_cases;
     Isolated trap_makes_every_later_call_return_the_first_cause,
     Isolated download_behind_a_trap_is_an_error_and_never_stale_data,
     Isolated callback_behind_a_trap_is_dropped_and_not_called,
+    Isolated future_behind_a_trap_is_woken_with_the_error,
     Isolated failed_assertion_is_a_fault,
 }
 
@@ -69,6 +70,13 @@ fn callback_behind_a_trap_is_dropped_and_not_called(device: &Device) -> Result<(
     fails(queued.and_then(|()| stream.synchronize()), DeviceFault, &[]);
     // The limit only ends a case that has failed.
     assert_eq!(receive.recv_timeout(Duration::from_secs(30)), Err(RecvTimeoutError::Disconnected));
+    Ok(())
+}
+
+fn future_behind_a_trap_is_woken_with_the_error(device: &Device) -> Result<()> {
+    let (stream, trap) = (device.stream()?, trap_kernel(device)?);
+    delay(&stream)?;
+    fails(launch(&stream, &trap).and_then(|()| block_on(stream.finished())), DeviceFault, &[]);
     Ok(())
 }
 

@@ -37,6 +37,8 @@ pub mod events;
 pub mod executables;
 pub mod faults;
 pub mod fills;
+pub mod futures;
+pub mod handles;
 pub mod language;
 pub mod large;
 pub mod launches;

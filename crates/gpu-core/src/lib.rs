@@ -41,8 +41,10 @@ mod launch;
 mod memory;
 mod module;
 mod order;
+mod raw;
 mod stream;
 mod sync;
+pub mod trace;
 mod transfer;
 
 pub use backend::{Backend, DevicePtr, Rows};
@@ -61,4 +63,4 @@ pub use module::{
     CachePreference, CompileOptions, Image, Includes, Kernel, KernelInfo, Module, ModuleCache,
     ModuleSpec, Param, ParamKind,
 };
-pub use stream::{Event, Stream, Timer, Timing};
+pub use stream::{Event, Passing, Stream, Timer, Timing};

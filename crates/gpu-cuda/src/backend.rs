@@ -10,7 +10,7 @@ use gpu_core::{Backend, CompileOptions, Device, DeviceInfo, Image, Result};
 use crate::NAME;
 use crate::compiler::Compiler;
 use crate::device::{self, CudaDevice};
-use crate::driver::Driver;
+use crate::driver::{Context, Driver};
 
 /// NVIDIA GPUs, through the CUDA driver.
 #[derive(Clone)]
@@ -45,6 +45,21 @@ impl CudaBackend {
             None => PROCESS.0.compiler.clone(),
         };
         Self::with(Some(driver.to_owned()), compiler)
+    }
+
+    /// Makes a device that works in another library's `CUcontext`, with an allocator and caches of
+    /// its own. A primary context needs no such step: [`open`](Backend::open) shares it.
+    ///
+    /// # Safety
+    /// It is a context of this backend's driver, and stays valid until `keeper` is dropped.
+    pub unsafe fn adopt_context(
+        &self,
+        context: *mut std::ffi::c_void,
+        keeper: impl Send + 'static,
+    ) -> Result<Device> {
+        // SAFETY: the caller's promise.
+        let context = unsafe { Context::adopt(self.driver()?, context.cast(), Box::new(keeper)) }?;
+        CudaDevice::open(context, &self.0.compiler).map(Device::from_raw)
     }
 
     fn with(file: Option<PathBuf>, compiler: Arc<Compiler>) -> Self {
@@ -88,7 +103,9 @@ impl Backend for CudaBackend {
 
     fn open(&self, ordinal: usize) -> Result<Device> {
         let driver = self.driver()?;
-        self.0.open.get_or_open(ordinal, || CudaDevice::open(driver, &self.0.compiler, ordinal))
+        self.0.open.get_or_open(ordinal, || {
+            CudaDevice::open(Context::retain(driver, ordinal)?, &self.0.compiler)
+        })
     }
 
     fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image> {

@@ -46,6 +46,7 @@ pub use embed::Embed;
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;
+pub use gpu_dlpack as dlpack;
 pub use gpu_exec as exec;
 #[cfg(feature = "hip")]
 pub use gpu_hip as hip;

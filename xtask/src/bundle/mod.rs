@@ -14,6 +14,7 @@ const PACKAGES: &[&str] = &[
     "gpu-bench",
     "gpu-capi",
     "gpu-cuda",
+    "gpu-embed",
     "gpu-hip",
     "gpu-host",
     "streamexec-examples",
@@ -24,6 +25,8 @@ const FILES: &[&str] = &[
     "tests/reference/photo.py",
     "tests/reference/compilers.py",
     "tests/reference/gradients.py",
+    "tests/reference/dlpack.py",
+    "tests/reference/embed.py",
 ];
 
 /// The line of Cargo's JSON output that announces a program.
@@ -49,6 +52,7 @@ impl Artifact {
             "bin" => Some(name.clone()),
             "test" => Some(format!("tests/{package}.{name}")),
             "example" if package == "examples" => Some(format!("examples/{name}")),
+            "example" if name == "embed_latency" => Some(name.clone()),
             "bench" => Some(format!("benches/{package}.{name}")),
             _ => None,
         }
@@ -85,6 +89,9 @@ pub fn run() -> Result<()> {
         workspace::run(strip.arg(&place).arg(file))?;
         bytes += fs::metadata(place)?.len();
     }
+    let extension = "libpython_extension.so";
+    bytes +=
+        add(&workspace::target().join("stripped/examples").join(extension), extension.as_ref())?;
     for file in FILES.iter().map(|file| workspace::root().join(file)) {
         bytes += add(&file, file.file_name().unwrap_or_default().as_ref())?;
     }

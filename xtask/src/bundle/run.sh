@@ -7,9 +7,11 @@
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
 #   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
+#   neighbours cuBLAS through cudarc, and PyTorch through DLPack
 #   bench      the ratios beside the bare driver and cudarc
 #   criterion  the same work, with criterion's statistics
-# With no step, all but the last.
+#   embed      gpu-embed beside sentence-transformers; MODEL is the full path of the model's folder
+# With no step, all but the last two.
 set -uo pipefail
 cd "$(dirname "$0")" || exit 1
 export STREAMEXEC_TEST_COMMAND=$PWD/streamexec
@@ -61,6 +63,15 @@ step_examples() {
     check python3 gradients.py examples/05_conjugate_gradients
 }
 
+step_neighbours() {
+    check tests/gpu-bench.cudarc --quiet --include-ignored
+    check python3 dlpack.py ./libpython_extension.so torch
+}
+
+step_embed() {
+    check python3 embed.py gpu-embed embed_latency "${MODEL:?name the folder of the model in MODEL}"
+}
+
 step_compilers() {
     check python3 compilers.py ./streamexec
 }
@@ -73,7 +84,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers bench
+[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers neighbours bench
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2

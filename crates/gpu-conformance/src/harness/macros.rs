@@ -122,6 +122,8 @@ macro_rules! __suite {
             executables __executables_cases
             faults __faults_cases
             fills __fills_cases
+            futures __futures_cases
+            handles __handles_cases
             language __language_cases
             large __large_cases
             launches __launches_cases

@@ -224,6 +224,22 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// that it touches stay valid until the stream passes it.
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()>;
 
+    /// Calls `body` once, with the device current on this thread as other libraries expect. If it
+    /// fails, it has not called it.
+    ///
+    /// # Safety
+    /// The [common promises](RawDevice#what-every-caller-promises), and `body` does not unwind.
+    unsafe fn with_current(&self, body: &mut dyn FnMut()) -> Result<()> {
+        body();
+        Ok(())
+    }
+
+    /// Whether the driver's own exit can crash under queued work. The process then gives that work up
+    /// to two seconds to end.
+    fn must_idle_at_exit(&self) -> bool {
+        false
+    }
+
     /// The device's graphs. With none, recorded work is queued step by step.
     fn graphs(&self) -> Option<&dyn RawGraphs> {
         None

@@ -16,6 +16,7 @@ use crate::driver::Driver;
 use crate::memory::{Cache, Space};
 use crate::module::Registry;
 use crate::sync::Mutex;
+use crate::trace::{self, Work};
 use crate::transfer::Staging;
 use crate::{Allocator, Error, Result, Stream};
 
@@ -79,6 +80,7 @@ impl Device {
     /// Waits for the work of every stream, and releases what was dropped before.
     pub fn synchronize(&self) -> Result<()> {
         self.driver().check()?;
+        let _span = trace::Span::on_driver(self.driver(), || Work::Wait);
         let queued = self.driver().queued_work();
         match self.driver().janitor.captures.unless_capturing() {
             // SAFETY: `call` checks all that the method asks.

@@ -7,6 +7,7 @@ mod janitor;
 pub(crate) mod process;
 
 use std::mem::{self, ManuallyDrop};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock, Weak};
 
 use events::EventPool;
@@ -35,7 +36,7 @@ impl Driver {
     pub(crate) fn new(raw: Box<dyn RawDevice>) -> Arc<Self> {
         let info = raw.info().clone();
         process::watch(&info.backend);
-        Arc::new(Self {
+        let driver = Arc::new(Self {
             raw: ManuallyDrop::new(raw),
             info,
             janitor: Arc::default(),
@@ -43,7 +44,11 @@ impl Driver {
             fault: OnceLock::new(),
             events: EventPool::default(),
             timelines: Mutex::default(),
-        })
+        });
+        if driver.raw().must_idle_at_exit() {
+            process::idle_at_exit(&driver);
+        }
+        driver
     }
 
     /// The backend, for code that has passed [`check`](Self::check) or runs as a janitor's job.
@@ -85,6 +90,20 @@ impl Driver {
     pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn RawDevice) -> Result<T>) -> Result<T> {
         self.check()?;
         self.noted(call(self.raw()))
+    }
+
+    /// Runs another library's code with the device current, and catches its panic. The caller has
+    /// passed [`check`](Self::check).
+    pub(crate) fn run_foreign<T>(
+        &self,
+        call: impl FnOnce() -> Result<T>,
+    ) -> std::thread::Result<Result<T>> {
+        let (mut call, mut outcome) = (Some(call), None);
+        let mut body = || outcome = call.take().map(|call| catch_unwind(AssertUnwindSafe(call)));
+        // SAFETY: the caller's promise, and the body does not unwind.
+        let bound = unsafe { self.raw().with_current(&mut body) };
+        let unbound = || Ok(bound.and(Err(Error::unsupported("making the device current"))));
+        outcome.unwrap_or_else(unbound).map(|outcome| self.noted(outcome))
     }
 
     /// Names the device in an error. A fatal one is kept, and the first stands for all later ones.

@@ -3,12 +3,17 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
+
+use super::Driver;
+use crate::sync::Mutex;
 
 /// How many forks lie between the first process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
 /// Background threads that are inside a driver.
 static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
+static IDLE_AT_EXIT: Mutex<Vec<Weak<Driver>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -55,6 +60,24 @@ pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
     allowed
 }
 
+pub(super) fn idle_at_exit(driver: &Arc<Driver>) {
+    let mut drivers = IDLE_AT_EXIT.lock();
+    drivers.retain(|known| known.strong_count() > 0);
+    drivers.push(Arc::downgrade(driver));
+}
+
+/// Whether work is left that the exit has to wait for.
+#[cfg(unix)]
+fn has_work_left() -> bool {
+    // A fork's child may find the lock held for ever.
+    let drivers = IDLE_AT_EXIT.is_free().then(|| IDLE_AT_EXIT.lock().clone()).unwrap_or_default();
+    let is_busy = |driver: Arc<Driver>| {
+        let is_busy = |point: &crate::order::Point| !point.timeline.is_idle().unwrap_or(true);
+        driver.check().is_ok() && driver.queued_work().iter().any(is_busy)
+    };
+    drivers.iter().filter_map(Weak::upgrade).any(is_busy)
+}
+
 /// Hooks fork and exit. Exit handlers run newest first and ours must precede the driver's own, so
 /// it is added again for each backend, once that has started its driver.
 #[cfg(unix)]
@@ -70,7 +93,8 @@ pub(crate) fn watch(backend: &str) {
         EXITING.store(true, Ordering::SeqCst);
         // A release can be stuck behind a kernel that never ends, which must not stop the exit.
         let deadline = Instant::now() + Duration::from_secs(2);
-        while IN_BACKGROUND.load(Ordering::SeqCst) != 0 && Instant::now() < deadline {
+        let is_busy = || IN_BACKGROUND.load(Ordering::SeqCst) != 0 || has_work_left();
+        while is_busy() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_micros(200));
         }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 use std::mem;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use super::template::Node;
@@ -155,12 +155,12 @@ impl Recording {
         // SAFETY: the stream is live and private, and the capture is ended below on this thread.
         let (outcome, graph) = unsafe {
             driver.noted(graphs.begin_capture(on))?;
-            (catch_unwind(AssertUnwindSafe(|| queue(raw, on))), graphs.end_capture(on))
+            (driver.run_foreign(|| queue(raw, on)), graphs.end_capture(on))
         };
         drop(quiet);
         let step =
             driver.noted(graph).and_then(|graph| Step::foreign(self.device(), graph, memory));
-        let value = driver.noted(outcome.unwrap_or_else(|panic| resume_unwind(panic)))?;
+        let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         self.add(Some(step?)).map(|()| value)
     }
 

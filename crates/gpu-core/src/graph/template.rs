@@ -11,6 +11,7 @@ use crate::backend::RawGraphs;
 use crate::memory::Allocation;
 use crate::order::{Access, Timeline, Touch};
 use crate::sync::Mutex;
+use crate::trace::{self, Work};
 use crate::{ArgList, Args, Device, Error, ErrorKind, Result, Stream, Timing};
 
 pub(super) struct Node {
@@ -103,6 +104,7 @@ impl Template {
             if let Some(recording) = stream.recording() {
                 return recording.add_template(self, slots, memory);
             }
+            let _span = trace::Span::on(stream, || Work::Replay { steps: self.nodes.len() });
             let (timeline, touches) = (stream.timeline()?, self.touches(memory));
             // SAFETY: the caller's promise, and `admit` has checked the rest.
             unsafe {

@@ -18,6 +18,7 @@ pub use options::{LaunchExtension, LaunchOptions};
 use crate::backend::RawLaunch;
 use crate::graph::Step;
 use crate::order::Touch;
+use crate::trace::{self, Work};
 use crate::{Error, Kernel, Result, Stream};
 
 static PLAIN: LaunchOptions = LaunchOptions::new();
@@ -105,6 +106,7 @@ impl Stream {
         args: &[*const c_void],
         touches: impl Iterator<Item = Touch<'a>> + Clone,
     ) -> Result<()> {
+        let _span = trace::Span::on(self, || Work::Launch { kernel: kernel.name(), grid });
         let Some((grid, block, shared_memory)) = check::shape(kernel, grid, options)? else {
             return self.device().driver().check();
         };

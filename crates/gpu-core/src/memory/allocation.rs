@@ -10,6 +10,7 @@ use crate::backend::{ALIGNMENT, RawPinned};
 use crate::driver::Frees;
 use crate::module::Variable;
 use crate::order::{Points, Timeline, Usage};
+use crate::raw::Keeper;
 use crate::{Device, DevicePtr, Error, ErrorKind, Result};
 
 pub(crate) struct Allocation {
@@ -31,6 +32,8 @@ pub(crate) enum Origin {
     Global(Arc<Variable>),
     /// A user's vector, pinned in place.
     Registered(Box<dyn Any + Send + Sync>),
+    /// Another library's memory.
+    Adopted(#[allow(dead_code, reason = "it is held to be dropped")] Keeper),
 }
 
 /// The size of `len` elements, where a buffer can have that many.
@@ -112,6 +115,10 @@ impl Allocation {
 
     pub(crate) fn is_global(&self) -> bool {
         matches!(self.origin, Origin::Global(_))
+    }
+
+    pub(crate) fn is_adopted(&self) -> bool {
+        matches!(self.origin, Origin::Adopted(_))
     }
 
     /// Its size and the id of the timeline to keep it for, if it can go on the cache's shelf.

@@ -10,6 +10,7 @@ use super::slice::{range_methods, readable, writable};
 use super::{Address, Allocation, Buffer, Origin, Slice, Space, byte_len};
 use crate::backend::RawPinned;
 use crate::order::Access;
+use crate::trace::{self, Work};
 use crate::{Device, Refused, Result};
 
 /// Elements in page-locked host memory. Copies to and from it run at the bus's full speed while the
@@ -44,6 +45,7 @@ impl<T: Pod> Pinned<T> {
     fn wait(&self, access: Access) -> Result<NonNull<[T]>> {
         let allocation = &self.0.allocation;
         allocation.device.driver().check()?;
+        let _span = trace::Span::on_driver(allocation.device.driver(), || Work::Wait);
         allocation.usage().wait_on_host(access)?;
         let start = allocation.address.on_host().map_or(NonNull::dangling(), NonNull::cast);
         Ok(NonNull::slice_from_raw_parts(start, self.len()))
@@ -87,7 +89,9 @@ impl<T: Pod + Send + Sync> Pinned<T> {
 impl Device {
     /// Allocates pinned memory from a cache. The elements' values are unspecified.
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
-        let allocation = Allocation::cached(self, Space::Pinned, byte_len::<T>(len)?, None)?;
+        let bytes = byte_len::<T>(len)?;
+        let _span = trace::Span::on_driver(self.driver(), || Work::Allocate { bytes });
+        let allocation = Allocation::cached(self, Space::Pinned, bytes, None)?;
         Ok(Pinned(Buffer::new(allocation, len)))
     }
 

@@ -68,10 +68,12 @@ impl<T: Pod> View<T> {
         View::new(self.allocation, self.offset, self.len * size_of::<T>())
     }
 
-    /// Whether anything else has its memory: another view, a graph or a module.
+    /// Whether anything else has its memory: another view, a graph, a module or another library.
     #[inline]
     pub fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.allocation) > 1 || self.allocation.is_global()
+        Arc::strong_count(&self.allocation) > 1
+            || self.allocation.is_global()
+            || self.allocation.is_adopted()
     }
 
     /// Makes a buffer again, if this is the only view and starts where the buffer did.
@@ -79,6 +81,7 @@ impl<T: Pod> View<T> {
         let problem = match Arc::get_mut(&mut self.allocation) {
             None => "other views share its memory",
             Some(allocation) if allocation.is_global() => "it is a module's variable",
+            Some(allocation) if allocation.is_adopted() => "it is another library's",
             Some(_) if self.offset != 0 => "it starts in the middle of its memory",
             Some(_) => return Ok(Buffer::new(self.allocation, self.len)),
         };

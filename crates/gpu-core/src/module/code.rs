@@ -7,6 +7,7 @@ use crate::DevicePtr;
 use crate::backend::RawModule;
 use crate::driver::{Driver, Frees};
 use crate::order::{Points, Usage};
+use crate::raw::Keeper;
 use crate::sync::Mutex;
 
 pub(super) struct Code {
@@ -14,6 +15,8 @@ pub(super) struct Code {
     pub(super) raw: RawModule,
     /// Of the image.
     pub(super) digest: blake3::Hash,
+    /// Another library's module has one.
+    keeper: Option<Keeper>,
     /// Work on variables that are gone, which can be another device's.
     on_variables: Mutex<Points>,
 }
@@ -27,9 +30,20 @@ pub(crate) struct Variable {
 }
 
 impl Code {
-    pub(super) fn new(driver: &Arc<Driver>, raw: RawModule, image: &[u8]) -> Arc<Self> {
+    pub(super) fn new(
+        driver: &Arc<Driver>,
+        raw: RawModule,
+        image: &[u8],
+        keeper: Option<Keeper>,
+    ) -> Arc<Self> {
         let digest = blake3::hash(image);
-        Arc::new(Self { driver: Arc::clone(driver), raw, digest, on_variables: Mutex::default() })
+        Arc::new(Self {
+            driver: Arc::clone(driver),
+            raw,
+            digest,
+            keeper,
+            on_variables: Mutex::default(),
+        })
     }
 }
 
@@ -41,9 +55,12 @@ impl Drop for Code {
         // Waiting for all that the device has queued spares each launch from noting its module.
         let (mut pending, module) = (self.driver.queued_work(), self.raw);
         pending.merge(mem::take(self.on_variables.get_mut()));
-        // SAFETY: every launch borrowed a handle, so all are among the work that has ended.
-        self.driver
-            .release_after(pending, Frees::Other, move |raw| unsafe { raw.unload_module(module) });
+        let keeper = self.keeper.take();
+        self.driver.release_after(pending, Frees::Other, move |raw| match keeper {
+            Some(_) => Ok(()),
+            // SAFETY: every launch borrowed a handle, so all are among the work that has ended.
+            None => unsafe { raw.unload_module(module) },
+        });
     }
 }
 

@@ -9,8 +9,11 @@ use super::code::{Code, Variable};
 use super::grow_map::GrowMap;
 use super::lent::{Lent, OnDevice};
 use super::names::Names;
+use crate::backend::{LoadedModule, RawModule};
 use crate::memory::{Address, Allocation, Origin};
 use crate::order::Usage;
+use crate::raw::Keeper;
+use crate::trace::{Span, Work};
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
 
 /// How many names an error lists.
@@ -63,6 +66,8 @@ impl Device {
 
     /// Compiles for this device, and gives the code without loading it.
     pub fn compile_image(&self, source: &str, options: &CompileOptions) -> Result<Image> {
+        let _span =
+            Span::on_driver(self.driver(), || Work::Compile { source: options.source_name() });
         self.driver().call(|raw| raw.compile(source, options))
     }
 
@@ -91,13 +96,27 @@ impl Device {
         log: &str,
         instantiations: &[(String, String)],
     ) -> Result<Module> {
+        let _span = Span::on_driver(self.driver(), || Work::Load { bytes: image.len() });
         let module = self.driver().call(|raw| match image.is_empty() {
             true => Err(Error::new(ErrorKind::InvalidImage, "the image is empty")),
             // SAFETY: the caller's promise.
             false => unsafe { raw.load_module(image) },
         })?;
+        let code = Code::new(self.driver(), module.handle, image, None);
+        Ok(Module::new(self, code, module, log, instantiations))
+    }
+}
+
+impl Module {
+    fn new(
+        device: &Device,
+        code: Arc<Code>,
+        module: LoadedModule,
+        log: &str,
+        instantiations: &[(String, String)],
+    ) -> Self {
         let loaded = Arc::new(Loaded {
-            code: Code::new(self.driver(), module.handle, image),
+            code,
             log: log.to_owned(),
             instantiations: instantiations.to_vec(),
             kernel_names: Names::new(module.kernels),
@@ -105,12 +124,21 @@ impl Device {
             kernels: GrowMap::default(),
             globals: GrowMap::default(),
         });
-        self.registry().add(&loaded);
-        Ok(Module { device: self.clone(), loaded })
+        device.registry().add(&loaded);
+        Self { device: device.clone(), loaded }
     }
-}
 
-impl Module {
+    /// Its image is not known, so its handle stands for that.
+    pub(crate) fn adopt(device: &Device, raw: RawModule, keeper: Keeper) -> Self {
+        let code = Code::new(device.driver(), raw, &raw.0.to_le_bytes(), Some(keeper));
+        Self::new(device, code, LoadedModule::new(raw), "", &[])
+    }
+
+    /// The backend's handle, such as a `CUmodule`. It is valid while the module is.
+    pub fn as_raw(&self) -> RawModule {
+        self.loaded.code.raw
+    }
+
     /// The device that it is loaded on.
     pub fn device(&self) -> &Device {
         &self.device

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Timeline;
-use crate::driver::process;
+use crate::driver::{Recorded, process};
 use crate::{Error, ErrorKind, Result};
 
 /// The moment when a stream has finished its first `count` operations, all of which are queued.
@@ -29,8 +29,13 @@ impl Point {
 
     /// Records its event now, so that the event covers no later work.
     pub(crate) fn record(&self) -> Result<()> {
+        self.event().map(drop)
+    }
+
+    /// An event at or after it, unless it is known to have passed.
+    pub(crate) fn event(&self) -> Result<Option<Arc<Recorded>>> {
         self.timeline.driver.check()?;
-        self.timeline.mark(self.count).map(drop)
+        Ok(self.timeline.mark(self.count)?.map(|mark| mark.event))
     }
 
     /// Asks the driver whether it has passed.

@@ -8,6 +8,7 @@ use super::Point;
 use crate::Result;
 use crate::backend::RawStream;
 use crate::driver::{Driver, Frees, Recorded};
+use crate::raw::Keeper;
 use crate::sync::Mutex;
 
 /// How many marks gather before the driver is asked which have passed.
@@ -61,11 +62,15 @@ struct Marks {
 
 impl Timeline {
     pub(crate) fn open(driver: &Arc<Driver>, priority: u32) -> Result<Arc<Self>> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         debug_assert!(priority < driver.info.stream_priorities.max(1));
         // SAFETY: `Device::stream_with_priority` has brought the priority into range.
-        let raw = driver.call(|raw| unsafe { raw.create_stream(priority) })?;
-        Ok(Arc::new(Self {
+        Ok(Self::on(driver, driver.call(|raw| unsafe { raw.create_stream(priority) })?))
+    }
+
+    /// The stream is live until the timeline is closed.
+    pub(crate) fn on(driver: &Arc<Driver>, raw: RawStream) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             driver: Arc::clone(driver),
             raw,
@@ -73,14 +78,18 @@ impl Timeline {
             queued: AtomicU64::new(0),
             passed: AtomicU64::new(0),
             marks: Mutex::new(Marks { list: VecDeque::new(), prune_at: PRUNE_MARKS_AT }),
-        }))
+        })
     }
 
-    /// Destroys the stream once its work has ended. Nothing more may be queued.
-    pub(crate) fn close(self: &Arc<Self>) {
+    /// Destroys the stream once its work has ended, or drops its keeper if it has one. Nothing more
+    /// may be queued.
+    pub(crate) fn close(self: &Arc<Self>, keeper: Option<Keeper>) {
         let timeline = Arc::clone(self);
         self.driver.release_after(self.end().into(), Frees::Other, move |raw| {
             timeline.note_passed(u64::MAX);
+            if keeper.is_some() {
+                return Ok(());
+            }
             // SAFETY: its work has ended, and with every point passed nothing uses the handle.
             unsafe { raw.destroy_stream(timeline.raw) }
         });

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::memory::{Allocation, Space, byte_len};
+use crate::trace::{self, Work};
 use crate::{Allocator, Buffer, Result, Stream};
 
 /// Allocation.
@@ -23,6 +24,7 @@ impl Stream {
         if let Some(recording) = self.recording() {
             return recording.alloc(len);
         }
+        let _span = trace::Span::on(self, || Work::Allocate { bytes: len });
         let timeline = &self.0.timeline;
         match device.allocator() {
             None => match device.cache(Space::Device).unshelve(len, timeline) {
@@ -35,7 +37,9 @@ impl Stream {
 
     /// Like [`alloc`](Self::alloc), but from the given allocator.
     pub fn alloc_in<T: Pod>(&self, allocator: Arc<dyn Allocator>, len: usize) -> Result<Buffer<T>> {
-        Ok(Buffer::new(Allocation::from_user(self.device(), allocator, byte_len::<T>(len)?)?, len))
+        let bytes = byte_len::<T>(len)?;
+        let _span = trace::Span::on(self, || Work::Allocate { bytes });
+        Ok(Buffer::new(Allocation::from_user(self.device(), allocator, bytes)?, len))
     }
 
     /// Allocates `len` elements, and queues a fill with zeros.

@@ -5,6 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::driver::process;
+use crate::order::{Point, Timeline};
+use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result, Stream};
 
 /// Callbacks.
@@ -16,24 +18,41 @@ impl Stream {
     /// dropped. A driver may run all callbacks on one thread, so one must not wait for another. A
     /// panic is caught, and reported by the next [`synchronize`](Self::synchronize).
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-        let panic = Arc::clone(&self.0.panic);
-        // Shared with this call, so that a callback which is refused is not dropped under a lock.
-        let slot = Arc::new(crate::sync::Mutex::new(Some(callback)));
-        let queued = Arc::clone(&slot);
-        let run = Box::new(move |earlier: Result<()>| {
-            process::as_callback(|| {
-                let callback = queued.lock().take();
-                let call = move || callback.filter(|_| earlier.is_ok()).map(|callback| callback());
-                if let Err(payload) = catch_unwind(AssertUnwindSafe(call)) {
-                    panic.lock().get_or_insert(describe(&*payload));
-                    // The payload's own `Drop` can panic as well.
-                    std::mem::forget(catch_unwind(AssertUnwindSafe(move || drop(payload))));
-                }
-            });
-        });
-        // SAFETY: the stream is open, and `submit_blocking` checks the rest.
-        self.timeline()?.submit_blocking(|raw, on| unsafe { raw.callback(on, run) })
+        queue(self.timeline()?, Arc::clone(&self.0.panic), callback)
     }
+}
+
+/// Runs `callback` once `point` has passed, on a stream that nothing else uses.
+pub(super) fn after(point: &Point, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+    let timeline = Timeline::open(&point.timeline.driver, 0)?;
+    let queued =
+        timeline.submit_wait(point).and_then(|()| queue(&timeline, Arc::default(), callback));
+    timeline.close(None);
+    queued
+}
+
+/// The timeline's stream is open.
+fn queue(
+    timeline: &Timeline,
+    panic: Arc<Mutex<Option<Error>>>,
+    callback: impl FnOnce() + Send + 'static,
+) -> Result<()> {
+    // Shared with this call, so that a callback which is refused is not dropped under a lock.
+    let slot = Arc::new(Mutex::new(Some(callback)));
+    let queued = Arc::clone(&slot);
+    let run = Box::new(move |earlier: Result<()>| {
+        process::as_callback(|| {
+            let callback = queued.lock().take();
+            let call = move || callback.filter(|_| earlier.is_ok()).map(|callback| callback());
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(call)) {
+                panic.lock().get_or_insert(describe(&*payload));
+                // The payload's own `Drop` can panic as well.
+                std::mem::forget(catch_unwind(AssertUnwindSafe(move || drop(payload))));
+            }
+        });
+    });
+    // SAFETY: the stream is open, and `submit_blocking` checks the rest.
+    timeline.submit_blocking(|raw, on| unsafe { raw.callback(on, run) })
 }
 
 fn describe(payload: &(dyn Any + Send)) -> Error {

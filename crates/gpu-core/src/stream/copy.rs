@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use crate::backend::Place;
 use crate::memory::{Address, Span};
 use crate::order::Access;
+use crate::trace::{self, Work};
 use crate::{Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
 
 /// How much of a copy between unrelated devices rests on the host at a time.
@@ -33,6 +34,7 @@ impl Stream {
         let to = to.into();
         same_len(to.len(), data.len())?;
         self.admit(to.span())?;
+        let _span = trace::Span::on(self, || Work::Upload { bytes: to.span().len });
         match to.span().len {
             0 => Ok(()),
             _ => transfer::upload(self, to.span(), bytemuck::cast_slice(data)),
@@ -110,6 +112,7 @@ impl Stream {
     /// `to` is valid for writing `from.len` bytes, and nothing else uses them.
     unsafe fn download_bytes(&self, to: *mut MaybeUninit<u8>, from: Span<'_>) -> Result<()> {
         self.admit(from)?;
+        let _span = trace::Span::on(self, || Work::Download { bytes: from.len });
         if from.len == 0 {
             return Ok(());
         }
@@ -124,6 +127,7 @@ impl Stream {
             return Ok(());
         }
         apart(to, from)?;
+        let _span = trace::Span::on(self, || Work::Copy { bytes: to.len });
         if self.reaches(to) && self.reaches(from) {
             return self.copy_reachable(to, from);
         }
@@ -163,6 +167,7 @@ impl Stream {
 
     fn copy_row_bytes(&self, to: Span<'_>, from: Span<'_>, rows: Rows) -> Result<()> {
         apart(to, from)?;
+        let _span = trace::Span::on(self, || Work::Copy { bytes: rows.count * rows.width });
         let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
         let (target, source): (Place, Place) = (to.address().place(), from.address().place());
         let mut is_queued = false;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::order::Point;
+use crate::trace::{Span, Work};
 use crate::{Result, Stream};
 
 /// The moment when a stream has finished the work queued before [`Stream::record`].
@@ -10,7 +11,7 @@ use crate::{Result, Stream};
 /// Buffers order streams by themselves, so events are needed only for other effects, and for the
 /// host to follow progress. The default event was never recorded, and counts as passed.
 #[derive(Clone, Default)]
-pub struct Event(Option<Point>);
+pub struct Event(pub(crate) Option<Point>);
 
 impl Event {
     /// Tells, without waiting, whether the event has passed.
@@ -20,6 +21,8 @@ impl Event {
 
     /// Waits until the event has passed.
     pub fn synchronize(&self) -> Result<()> {
+        let _span =
+            self.0.as_ref().map(|point| Span::on_driver(&point.timeline.driver, || Work::Wait));
         self.0.as_ref().map_or(Ok(()), Point::wait)
     }
 }

@@ -6,6 +6,7 @@ use crate::backend::Pattern;
 use crate::graph::Step;
 use crate::memory::Span;
 use crate::order::Access;
+use crate::trace::{self, Work};
 use crate::{ArgList, Result, SliceMut, Stream, transfer};
 
 /// How much of a wide value's repetition is made on the host, before the device doubles it.
@@ -23,6 +24,7 @@ impl Stream {
         if to.len == 0 {
             return Ok(());
         }
+        let _span = trace::Span::on(self, || Work::Fill { bytes: to.len });
         let address = to.address().on_device();
         let touch = [to.touch(Access::Write)].into_iter();
         if let Some((pattern, width)) = pattern(value, address.0 | to.len as u64) {

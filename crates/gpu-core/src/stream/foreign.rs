@@ -4,11 +4,13 @@ use std::ffi::c_void;
 
 use crate::backend::{RawDevice, RawStream};
 use crate::graph::Step;
+use crate::trace::{Span, Work};
 use crate::{ArgList, Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
 
 /// Foreign work.
 impl Stream {
     /// Lends the raw device and stream to code that queues work by itself, such as a BLAS library.
+    /// The device is the thread's current one meanwhile.
     ///
     /// `memory` names what the work reads and writes, as the arguments of a launch do. The work is
     /// ordered with other streams' by that, and keeps that memory alive, even if `queue` fails or
@@ -34,14 +36,15 @@ impl Stream {
                 return unsafe { recording.foreign(memory, queue) };
             }
             let timeline = self.timeline()?;
+            let _span = Span::on(self, || Work::Foreign);
             // Foreign work can wait for anything, so earlier work gets its mark first.
             timeline.end().record()?;
             timeline.submit(memory.touches(), |_, _| Ok(()))?;
-            let call = || queue(self.device().driver().raw(), timeline.raw);
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(call));
+            let driver = self.device().driver();
+            let outcome = driver.run_foreign(|| queue(driver.raw(), timeline.raw));
             let counted = timeline.submit(memory.touches(), |_, _| Ok(()));
             let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            self.device().driver().noted(outcome).and_then(|value| counted.map(|_| value))
+            outcome.and_then(|value| counted.map(|_| value))
         })
     }
 

@@ -6,18 +6,23 @@ mod copy;
 mod event;
 mod fill;
 mod foreign;
+mod future;
 mod timer;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use event::Event;
+pub use future::Passing;
 pub use timer::{Timer, Timing};
 
+use crate::backend::RawStream;
 use crate::graph::Recording;
 use crate::memory::{Address, Space, Span};
 use crate::order::Timeline;
+use crate::raw::Keeper;
 use crate::sync::Mutex;
+use crate::trace::{self, Work};
 use crate::{Device, Error, Result};
 
 /// A queue of work on a device. Calls return once the work is queued, and it runs in that order.
@@ -36,36 +41,49 @@ struct Inner {
     panic: Arc<Mutex<Option<Error>>>,
     /// A capturing stream gives its work to this, and has no use for its timeline.
     recording: Option<Box<Recording>>,
+    /// Another library's stream has one.
+    keeper: Option<Keeper>,
+}
+
+impl Inner {
+    fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
+        device.driver().note_timeline(&timeline);
+        device.cache(Space::Device).note_stream_opened();
+        let (device, panic) = (device.clone(), Arc::default());
+        Self { device, timeline, priority: 0, panic, recording: None, keeper: None }
+    }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
         self.device.cache(Space::Device).note_stream_closed();
-        self.timeline.close();
+        self.timeline.close(self.keeper.take());
     }
 }
 
 impl Stream {
     pub(crate) fn open(device: &Device, priority: u32) -> Result<Self> {
-        Self::new(device, priority, None)
+        let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
+        let mut inner = Inner::new(device, Timeline::open(device.driver(), priority)?);
+        inner.priority = priority;
+        Ok(Self(Arc::new(inner)))
     }
 
     pub(crate) fn for_capture(device: &Device) -> Result<Self> {
-        Self::new(device, 0, Some(Box::new(Recording::new(device.stream()?))))
+        let mut inner = Inner::new(device, Timeline::open(device.driver(), 0)?);
+        inner.recording = Some(Box::new(Recording::new(device.stream()?)));
+        Ok(Self(Arc::new(inner)))
     }
 
-    fn new(device: &Device, priority: u32, recording: Option<Box<Recording>>) -> Result<Self> {
-        let priority = priority.min(device.info().stream_priorities.saturating_sub(1));
-        let timeline = Timeline::open(device.driver(), priority)?;
-        device.driver().note_timeline(&timeline);
-        device.cache(Space::Device).note_stream_opened();
-        Ok(Self(Arc::new(Inner {
-            device: device.clone(),
-            timeline,
-            priority,
-            panic: Arc::default(),
-            recording,
-        })))
+    pub(crate) fn adopt(device: &Device, raw: RawStream, keeper: Keeper) -> Self {
+        let mut inner = Inner::new(device, Timeline::on(device.driver(), raw));
+        inner.keeper = Some(keeper);
+        Self(Arc::new(inner))
+    }
+
+    /// A number that no other stream of the process has.
+    pub fn id(&self) -> u64 {
+        self.0.timeline.id
     }
 
     /// The device that the stream runs on.
@@ -82,6 +100,7 @@ impl Stream {
     /// Waits for all work queued so far, and reports a callback that has panicked since last time.
     pub fn synchronize(&self) -> Result<()> {
         self.device().driver().check()?;
+        let _span = trace::Span::on(self, || Work::Wait);
         // SAFETY: `self` keeps the stream open, and the driver may be called.
         unsafe { self.timeline()?.synchronize() }?;
         self.0.panic.lock().take().map_or(Ok(()), |panic| Err(self.device().driver().note(panic)))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::driver::Recorded;
 use crate::order::Point;
-use crate::{Result, Stream};
+use crate::{Error, ErrorKind, Result, Stream};
 
 /// A measurement that has begun. See [`Stream::timer`].
 pub struct Timer {
@@ -55,6 +55,26 @@ impl Timing {
         })?;
         self.point.note_passed();
         Ok(time)
+    }
+}
+
+/// Placing work in time.
+impl Timing {
+    /// Tells, without waiting, whether the timed work has ended.
+    pub fn is_passed(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        self.point.timeline.driver.call(|raw| unsafe { raw.query_event(self.end.raw()) })
+    }
+
+    /// Waits for both, and gives the device's time from the start of `earlier` to the start of this.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        let driver = &self.point.timeline.driver;
+        if !std::sync::Arc::ptr_eq(driver, &earlier.point.timeline.driver) {
+            return Err(Error::new(ErrorKind::WrongDevice, "the timings are of two devices"));
+        }
+        self.elapsed().and(earlier.elapsed())?;
+        // SAFETY: both events are alive, timed, recorded and passed.
+        driver.call(|raw| unsafe { raw.elapsed(earlier.start.raw(), self.start.raw()) })
     }
 }
 

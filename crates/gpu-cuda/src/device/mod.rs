@@ -32,12 +32,8 @@ pub struct CudaDevice {
 }
 
 impl CudaDevice {
-    pub(crate) fn open(
-        driver: &Arc<Driver>,
-        compiler: &Arc<Compiler>,
-        ordinal: usize,
-    ) -> Result<Self> {
-        let context = Context::retain(driver, ordinal)?;
+    pub(crate) fn open(context: Context, compiler: &Arc<Compiler>) -> Result<Self> {
+        let (driver, ordinal) = (&context.driver, context.ordinal);
         let mut info = describe(driver, context.device, ordinal)?;
         let capability = info::capability(driver, context.device)?;
         let (least_priority, priorities) = info::priorities(&context)?;
@@ -56,7 +52,7 @@ impl CudaDevice {
         (self.driver().version.0, self.driver().version.1)
     }
 
-    /// The primary context, as a `CUcontext`. It is valid while the device is open.
+    /// The context, as a `CUcontext`. It is valid while the device is open.
     pub fn raw_context(&self) -> *mut c_void {
         self.context.handle.cast()
     }

@@ -204,6 +204,13 @@ unsafe impl RawDevice for CudaDevice {
         unsafe { self.queue_kernel(stream, launch) }
     }
 
+    unsafe fn with_current(&self, body: &mut dyn FnMut()) -> Result<()> {
+        self.context.call("make the device current", |_| {
+            body();
+            CUresult::CUDA_SUCCESS
+        })
+    }
+
     fn graphs(&self) -> Option<&dyn RawGraphs> {
         Some(self)
     }

@@ -1,5 +1,6 @@
 //! A device's primary context, and running calls in it from any thread.
 
+use std::any::Any;
 use std::fmt::Display;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use crate::NAME;
 
 const SUCCESS: CUresult = CUresult::CUDA_SUCCESS;
 
-/// One reference to a primary context.
+/// One reference to a primary context, or the use of another library's context.
 #[derive(Debug)]
 pub(crate) struct Context {
     pub driver: Arc<Driver>,
@@ -21,11 +22,13 @@ pub(crate) struct Context {
     pub device: CUdevice,
     pub ordinal: usize,
     pub host_copies: HostCopies,
+    /// What keeps a context valid that is not retained here.
+    keeper: Option<Box<dyn Any + Send>>,
 }
 
 // SAFETY: the handle is never read here, and the driver accepts it on any thread.
 unsafe impl Send for Context {}
-// SAFETY: the driver's calls are thread-safe.
+// SAFETY: the driver's calls are thread-safe, and the keeper is only ever dropped.
 unsafe impl Sync for Context {}
 
 impl Context {
@@ -40,7 +43,27 @@ impl Context {
             device,
             ordinal,
             host_copies: HostCopies::default(),
+            keeper: None,
         })
+    }
+
+    /// # Safety
+    /// The handle is a context of this driver, and stays valid until `keeper` is dropped.
+    pub unsafe fn adopt(
+        driver: &Arc<Driver>,
+        handle: CUcontext,
+        keeper: Box<dyn Any + Send>,
+    ) -> Result<Self> {
+        let (host_copies, keeper, mut device) = (HostCopies::default(), Some(keeper), 0);
+        let mut context =
+            Self { driver: driver.clone(), handle, device, ordinal: 0, host_copies, keeper };
+        let get = driver.optional("adopting a context", sys::Driver::cuCtxGetDevice)?;
+        // SAFETY: it writes one handle.
+        context.call("adopt a context", |_| unsafe { get(&mut device) })?;
+        let is_it = |ordinal: &usize| driver.device(*ordinal).is_ok_and(|known| known == device);
+        (context.device, context.ordinal) =
+            (device, (0..driver.device_count()?).find(is_it).unwrap_or(0));
+        Ok(context)
     }
 
     /// Makes a driver call in this context, as an attempt to do `what`.
@@ -85,7 +108,8 @@ impl Context {
         let table = &self.driver.table;
         // The CUDA runtime would bind this very context on such a thread, so it sees no change.
         // Another device's context would change the runtime's current device.
-        let stays = code == SUCCESS && current.is_null() && self.ordinal == 0;
+        let stays =
+            code == SUCCESS && current.is_null() && self.ordinal == 0 && self.keeper.is_none();
         let bind = if stays { table.cuCtxSetCurrent } else { table.cuCtxPushCurrent_v2 };
         // A release that cannot bind leaks, and has nobody to tell, so it is worth a second try.
         // SAFETY: `self` holds a reference to the context.
@@ -127,7 +151,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if !self.driver.is_forked() {
+        if !self.driver.is_forked() && self.keeper.is_none() {
             // SAFETY: it gives up the one reference that `retain` took.
             unsafe { (self.driver.table.cuDevicePrimaryCtxRelease_v2)(self.device) };
         }

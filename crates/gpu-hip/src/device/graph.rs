@@ -1,6 +1,7 @@
 //! Graphs, and the runtime's capture.
 
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use gpu_core::backend::kit::Version;
 use gpu_core::backend::{
@@ -21,10 +22,14 @@ const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
 /// it is launched on. So each graph gets an empty node as its only root.
 const SINGLE_ROOT_FROM: Version = Version(7, 2);
 
+/// Release 6 can crash in a launch while other threads launch and destroy other graphs.
+static TURN: Mutex<()> = Mutex::new(());
+
 /// Calls an optional routine on the device.
 macro_rules! call {
     ($device:ident, $what:literal, $routine:ident($($arg:expr),*)) => {
         $device.driver().optional("a graph", Runtime::$routine).and_then(|routine| {
+            let _turn = ($device.driver().version.0 < 7).then(|| TURN.lock());
             // SAFETY: the trait's caller vouches for the handles and the work, and each pointer is
             // to a local value of the right type.
             $device.context.call($what, |_| unsafe { routine($($arg),*) })

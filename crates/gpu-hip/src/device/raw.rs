@@ -215,6 +215,18 @@ unsafe impl RawDevice for HipDevice {
         unsafe { self.queue_kernel(stream, launch) }
     }
 
+    unsafe fn with_current(&self, body: &mut dyn FnMut()) -> Result<()> {
+        self.context.call("make the device current", |_| {
+            body();
+            hip_sys::runtime::hipError_t::hipSuccess
+        })
+    }
+
+    // From release 7 on, the runtime's exit unmaps memory with no wait.
+    fn must_idle_at_exit(&self) -> bool {
+        self.driver().version.0 >= 7
+    }
+
     fn graphs(&self) -> Option<&dyn RawGraphs> {
         Some(self)
     }

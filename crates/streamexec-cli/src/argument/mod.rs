@@ -59,6 +59,11 @@ impl Argument {
             Value::Scalar(_) | Value::In(_) => None,
         }
     }
+
+    /// The file that it reads and never writes.
+    pub fn input(&self) -> Option<&Path> {
+        if let Value::In(path) = &self.value { Some(path) } else { None }
+    }
 }
 
 /// Splits at the first colon. What follows may be a path, which need not be Unicode.

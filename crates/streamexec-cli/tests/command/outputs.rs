@@ -54,3 +54,17 @@ fn an_interrupt_while_writing_leaves_no_temporary_file() {
     assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
     assert_eq!(folder.snapshot(), before);
 }
+
+#[test]
+fn a_trace_has_the_kernel_and_replaces_no_file_of_the_run() {
+    let folder = Folder::new();
+    folder.write("x.npy", crate::folder::vector("<i4", &[1]));
+    let line = "run k.cu count_up --grid 1 --block 1 in:x.npy out:i32:1:y.npy --trace";
+    folder.run(&format!("{line} t.json"));
+    let trace: serde_json::Value = serde_json::from_slice(&folder.read("t.json")).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    assert_eq!(events.iter().filter(|event| event["name"] == "count_up").count(), 2);
+    for file in ["k.cu", "x.npy", "y.npy"] {
+        folder.refuse(&format!("{line} {file}"), 2, "would overwrite");
+    }
+}

@@ -4,9 +4,12 @@ mod kernel;
 mod operand;
 mod options;
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use gpu_trace::Timeline;
 use streamexec::{ArgList, Device, ErrorKind, Grid, Kernel, Stream};
 
 pub use options::Run;
@@ -24,9 +27,16 @@ impl Run {
     pub fn execute(self) -> Result<()> {
         let targets = self.check_outputs()?;
         let program = Program::read(&self.file, &self.compiler)?;
-        let mut batch = Batch::default();
+        let trace =
+            self.trace.as_deref().map(|path| self.check_trace(path, &targets)).transpose()?;
+        let (mut batch, timeline) = (Batch::default(), Arc::new(Timeline::new()));
+        let registration = trace.as_ref().map(|_| streamexec::trace::listen(timeline.clone()));
         // All that the kernel could have damaged is freed before any file is replaced.
         let written = self.compute(&program, &targets, &mut batch)?;
+        drop(registration);
+        if let Some(target) = &trace {
+            batch.add(target, |to| Ok(to.write_all(timeline.to_json().as_bytes())?))?;
+        }
         batch.commit()?;
         written.iter().for_each(|output| say(format_args!("wrote: {output}")));
         Ok(())
@@ -52,6 +62,17 @@ impl Run {
             targets.push(target);
         }
         Ok(targets)
+    }
+
+    fn check_trace(&self, path: &Path, outputs: &[Option<Target>]) -> Result<Target> {
+        let target = Target::check(path)?;
+        let mut inputs = self.arguments.iter().filter_map(Argument::input).chain([&*self.file]);
+        if inputs.any(|input| target.replaces(input))
+            || outputs.iter().flatten().any(|it| it.clashes_with(&target))
+        {
+            bail!(Usage(format!("the trace would overwrite `{}`", target.name)));
+        }
+        Ok(target)
     }
 
     /// Runs the kernel, adds its outputs to `batch`, and describes them.

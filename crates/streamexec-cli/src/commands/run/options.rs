@@ -64,6 +64,10 @@ pub struct Run {
         value_parser = clap::value_parser!(u32).range(1..=1_000_000),
     )]
     pub(super) repeat: u32,
+
+    /// Write a timeline of the run, with the device's times, for ui.perfetto.dev
+    #[arg(long, value_name = "FILE.json")]
+    pub(super) trace: Option<PathBuf>,
 }
 
 fn parse_kernel(text: &str) -> Result<String> {

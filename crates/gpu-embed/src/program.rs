@@ -1,0 +1,107 @@
+//! Compiles the kernels, and records the encoder.
+
+use streamexec::exec::{Recorded, Recorder, Value};
+use streamexec::{CompileOptions, Device, Grid, Module, Result};
+
+use crate::MAX_TOKENS;
+use crate::config::Config;
+use crate::weights::{Affine, Weights};
+
+/// From this many rows on, the tensor cores' large tiles fill the GPU.
+const MANY_ROWS: usize = 1024;
+
+#[derive(Debug)]
+pub struct Kernels {
+    module: Module,
+    pub is_half: bool,
+    pub is_host: bool,
+}
+
+impl Kernels {
+    pub fn compile(device: &Device, config: &Config, is_portable: bool) -> Result<Self> {
+        let info = device.info();
+        let capability =
+            info.target.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
+        let (is_half, is_host) = (!is_portable && capability >= Some(80), info.backend == "host");
+        let (row_lanes, key_lanes) = lanes(is_host);
+        let numbers = [
+            ("HIDDEN", config.hidden_size),
+            ("HEADS", config.num_attention_heads),
+            ("WORDS", config.vocab_size),
+            ("POSITIONS", MAX_TOKENS),
+            ("ROW_LANES", row_lanes),
+            ("KEY_LANES", key_lanes),
+            ("TENSOR_CORES", is_half.into()),
+        ];
+        let options = CompileOptions::new()
+            .file_name("kernels.cu")
+            .header("linear.cuh", include_str!("linear.cuh"));
+        let options = numbers
+            .iter()
+            .fold(options, |all, (name, number)| all.define(*name, number.to_string()));
+        let module = device.compile_with(include_str!("kernels.cu"), &options)?;
+        Ok(Self { module, is_half, is_host })
+    }
+
+    /// From a batch's plan to an embedding for every two rows. `rows` is a power of two from 32 up.
+    pub fn record(&self, config: &Config, weights: &Weights, rows: usize) -> Result<Recorded> {
+        let (hidden, epsilon) = (config.hidden_size, config.layer_norm_eps);
+        let (mut r, (row_lanes, key_lanes)) =
+            (Recorder::new(self.module.device()), lanes(self.is_host));
+        let (plan, count) = (r.input::<u32>([4 * rows]), rows as u32);
+        let real = if self.is_half { 2 } else { 4 };
+        let matrix = |r: &mut Recorder, width: usize| r.array::<u8>([rows, width * real]);
+        let kernel = |name| self.module.kernel_ref(name);
+        // Each count of threads is a multiple of the block's, so no kernel has a ragged end.
+        let threads = |count: usize| Grid::tiling(count, if self.is_host { 16 } else { 128 });
+
+        // SAFETY: every matrix has the rows and the width that its kernel is told or compiled for, the
+        // loader has checked each weight's shape, and the kernels clamp all that they read of a plan.
+        unsafe {
+            let linear = |r: &mut Recorder, x: Value<u8>, Affine(w, bias): &Affine, gelu: bool| {
+                let (n, k) = (bias.len() / 4, x.len() / rows / real);
+                let (name, grid) = match (self.is_half, rows >= MANY_ROWS) {
+                    (true, true) => ("linear_wide", Grid::new([n / 128, rows / 64], 128)),
+                    (true, false) => ("linear_deep", Grid::new([n / 8, rows / 32], 128)),
+                    (false, _) => ("linear", Grid::new([n / 32, rows / 32], [16, 8])),
+                };
+                let y = matrix(r, n);
+                r.launch(kernel(name)?, grid, (y.write(), x, w, bias, n as u32, k as u32, gelu))
+                    .map(|()| y)
+            };
+            let normed =
+                |r: &mut Recorder, a: Value<u8>, b: Value<u8>, Affine(scale, bias): &Affine| {
+                    let (y, grid) = (matrix(r, hidden), threads(rows * row_lanes));
+                    r.launch(kernel("add_and_norm")?, grid, (y.write(), a, b, scale, bias, epsilon))
+                        .map(|()| y)
+                };
+
+            let (mut x, Affine(scale, bias)) = (matrix(&mut r, hidden), &weights.norm);
+            let args = (x.write(), plan, &weights.words, &weights.positions, scale, bias, epsilon);
+            r.launch(kernel("look_up")?, threads(rows * row_lanes), args)?;
+            for layer in &weights.layers {
+                let (qkv, context) =
+                    (linear(&mut r, x, &layer.qkv, false)?, matrix(&mut r, hidden));
+                let grid = threads(rows * config.num_attention_heads * key_lanes);
+                r.launch(kernel("attend")?, grid, (context.write(), qkv, plan, count))?;
+                let merged = linear(&mut r, context, &layer.merge, false)?;
+                x = normed(&mut r, x, merged, &layer.first_norm)?;
+                let expanded = linear(&mut r, x, &layer.expand, true)?;
+                let shrunk = linear(&mut r, expanded, &layer.shrink, false)?;
+                x = normed(&mut r, x, shrunk, &layer.second_norm)?;
+            }
+            let pooled = r.array::<f32>([rows / 2, hidden]);
+            r.launch(
+                kernel("pool")?,
+                threads(rows / 2 * row_lanes),
+                (pooled.write(), x, plan, count),
+            )?;
+            r.finish(plan, pooled, &[])
+        }
+    }
+}
+
+/// How many threads share a row, and how many a head's keys. On a CPU, sharing only costs.
+fn lanes(is_host: bool) -> (usize, usize) {
+    if is_host { (1, 1) } else { (32, 8) }
+}

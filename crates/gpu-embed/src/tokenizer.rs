@@ -1,0 +1,35 @@
+//! Turns lines into tokens.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use tokenizers::TruncationParams;
+
+use crate::MAX_TOKENS;
+use crate::config::read_json;
+
+/// A model's tokenizer, which keeps the first [`MAX_TOKENS`] of a line.
+#[derive(Debug)]
+pub struct Tokenizer(tokenizers::Tokenizer);
+
+impl Tokenizer {
+    /// Reads a model's `tokenizer.json`.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join("tokenizer.json");
+        let parsed = read_json(&path)?.parse::<tokenizers::Tokenizer>().map_err(Error::from_boxed);
+        let mut tokenizer =
+            parsed.with_context(|| format!("{} is no tokenizer", path.display()))?;
+        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(truncation))
+            .map_err(Error::from_boxed)?;
+        Ok(Self(tokenizer))
+    }
+
+    /// The tokens of each line, on all cores.
+    pub fn encode(&self, lines: Vec<String>) -> Result<Vec<Vec<u32>>> {
+        let encodings = self.0.encode_batch_fast(lines, true).map_err(Error::from_boxed)?;
+        Ok(encodings.iter().map(|encoding| encoding.get_ids().into()).collect())
+    }
+}

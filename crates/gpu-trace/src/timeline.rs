@@ -1,0 +1,140 @@
+//! A timeline of the host's calls and the devices' work.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use gpu_core::trace::{Ending, Listener, Operation};
+use gpu_core::{Device, Result, Stream, Timing};
+use serde_json::json;
+
+/// How many timings gather before those that have ended give their events back.
+const PENDING: usize = 256;
+
+/// Collects a row for each calling thread, and one for each stream with the device's own times.
+///
+/// It costs two events for each queued operation, and memory for each until it is dropped.
+#[derive(Debug)]
+pub struct Timeline(Arc<Mutex<Record>>);
+
+#[derive(Debug)]
+struct Record {
+    origin: Instant,
+    /// For each device, a timing of nothing and when that was on the host.
+    clocks: Vec<(Device, Timing, Duration)>,
+    pending: VecDeque<(Bar, usize, Timing)>,
+    bars: Vec<Bar>,
+}
+
+#[derive(Clone, Debug)]
+struct Bar {
+    /// The group of rows, and the row.
+    row: (String, String),
+    name: String,
+    detail: String,
+    start: Duration,
+    len: Duration,
+}
+
+fn lock(record: &Mutex<Record>) -> MutexGuard<'_, Record> {
+    record.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Timeline {
+    /// An empty timeline, which starts now.
+    pub fn new() -> Self {
+        let (clocks, pending, bars) = Default::default();
+        Self(Arc::new(Mutex::new(Record { origin: Instant::now(), clocks, pending, bars })))
+    }
+
+    /// Waits for the work seen so far, and gives a trace that <https://ui.perfetto.dev> opens. Work
+    /// that a fault has cut off has only the host's call.
+    pub fn to_json(&self) -> String {
+        let pending = std::mem::take(&mut lock(&self.0).pending);
+        pending.iter().for_each(|(.., timing)| _ = timing.elapsed());
+        let mut record = lock(&self.0);
+        pending.into_iter().for_each(|entry| record.place(entry));
+
+        let (mut groups, mut rows, mut events) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
+        for Bar { row, name, detail, start, len } in &record.bars {
+            let next = (groups.len() + 1, rows.len() + 1);
+            let pid = *groups.entry(&row.0).or_insert(next.0);
+            let tid = *rows.entry(row).or_insert(next.1);
+            let (ts, dur, args) = (micros(*start), micros(*len), json!({ "work": detail }));
+            events.push(json!({ "ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args }));
+        }
+        for ((group, row), tid) in rows {
+            events.extend([("process_name", group), ("thread_name", row)].map(|(kind, name)| {
+                json!({ "ph": "M", "name": kind, "pid": groups[group], "tid": tid, "args": { "name": name } })
+            }));
+        }
+        json!({ "traceEvents": events }).to_string()
+    }
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Record {
+    fn clock(&mut self, stream: &Stream) -> Result<usize> {
+        let device = stream.device();
+        if let Some(index) = self.clocks.iter().position(|(known, ..)| known == device) {
+            return Ok(index);
+        }
+        let timing = device.stream()?.timer()?.stop()?;
+        let len = timing.elapsed()?;
+        self.clocks.push((device.clone(), timing, self.origin.elapsed().saturating_sub(len)));
+        Ok(self.clocks.len() - 1)
+    }
+
+    /// The timing has ended, or its device has failed.
+    fn place(&mut self, (bar, clock, timing): (Bar, usize, Timing)) {
+        let (_, first, offset) = &self.clocks[clock];
+        if let (Ok(start), Ok(len)) = (timing.since(first), timing.elapsed()) {
+            self.bars.push(Bar { start: *offset + start, len, ..bar });
+        }
+    }
+
+    fn add(&mut self, entry: (Bar, usize, Timing)) {
+        self.pending.push_back(entry);
+        let has_ended = |(.., timing): &(Bar, usize, Timing)| timing.is_passed().unwrap_or(true);
+        while self.pending.len() > PENDING && self.pending.front().is_some_and(has_ended) {
+            self.pending.pop_front().into_iter().for_each(|entry| self.place(entry));
+        }
+    }
+}
+
+impl Listener for Timeline {
+    fn begin(&self, operation: &Operation<'_>) -> Option<Ending> {
+        let timed = operation.stream.filter(|_| operation.work.is_queued()).and_then(|stream| {
+            let row = (operation.device.to_string(), format!("stream {}", stream.id()));
+            let clock = lock(&self.0).clock(stream).ok()?;
+            Some((row, clock, stream.timer().ok()?))
+        });
+        let thread = std::thread::current();
+        let thread = thread.name().map_or_else(|| format!("{:?}", thread.id()), str::to_owned);
+        let (name, detail) = (operation.work.name().to_owned(), operation.work.to_string());
+        let (record, began) = (Arc::clone(&self.0), Instant::now());
+        Some(Box::new(move || {
+            let len = began.elapsed();
+            let timed =
+                timed.and_then(|(row, clock, timer)| Some((row, clock, timer.stop().ok()?)));
+            let mut record = lock(&record);
+            let bar = Bar {
+                row: ("calls".into(), thread),
+                name,
+                detail,
+                start: began - record.origin,
+                len,
+            };
+            if let Some((row, clock, timing)) = timed {
+                record.add((Bar { row, ..bar.clone() }, clock, timing));
+            }
+            record.bars.push(bar);
+        }))
+    }
+}
