@@ -70,7 +70,7 @@ pub(super) fn idle_at_exit(driver: &Arc<Driver>) {
 #[cfg(unix)]
 fn has_work_left() -> bool {
     // A fork's child may find the lock held for ever.
-    let drivers = IDLE_AT_EXIT.is_free().then(|| IDLE_AT_EXIT.lock().clone()).unwrap_or_default();
+    let drivers = if IDLE_AT_EXIT.is_free() { IDLE_AT_EXIT.lock().clone() } else { Vec::new() };
     let is_busy = |driver: Arc<Driver>| {
         let is_busy = |point: &crate::order::Point| !point.timeline.is_idle().unwrap_or(true);
         driver.check().is_ok() && driver.queued_work().iter().any(is_busy)
