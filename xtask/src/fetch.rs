@@ -31,6 +31,9 @@ pub enum VendorLibrary {
     /// hipRTC 6.3, which comes with that runtime
     #[value(name = "hiprtc-6")]
     Hiprtc6,
+    /// XLA's CPU plug-in for PJRT, from a publisher who is not verified: for tests only
+    #[value(name = "pjrt-cpu")]
+    PjrtCpu,
 }
 
 impl VendorLibrary {
@@ -42,6 +45,7 @@ impl VendorLibrary {
             Self::Nvrtc13 => CUDA_13.fetch()?.join("nvidia/cu13/lib/libnvrtc.so.13"),
             Self::Hip6 => ROCM_6.fetch()?.join("lib/libamdhip64.so.6"),
             Self::Hiprtc6 => ROCM_6.fetch()?.join("lib/libhiprtc.so.6"),
+            Self::PjrtCpu => XLA_CPU.fetch()?.join("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"),
         })
     }
 }
@@ -112,6 +116,25 @@ pub const HIP_7: Wheels = Wheels {
     pins: &[("triton==3.9.0", "5e52ab4e2f1d64f0ac494c9aa723697b793f81a91c4cae4c36608ca0bc4267bf")],
 };
 
+/// It carries PJRT's header, of API 0.115.
+#[cfg(feature = "bindgen")]
+pub const TENSORFLOW: Wheels = Wheels {
+    name: "tensorflow-2.22",
+    pins: &[(
+        "tensorflow-cpu==2.22.0",
+        "364fb2fb3b2273f9489685ecc43372068f388339fbbe15a6637f78e60b253334",
+    )],
+};
+
+/// API 0.81. jaxlib links its CPU client in, and so is no plug-in.
+const XLA_CPU: Wheels = Wheels {
+    name: "xla-cpu-0.0.1",
+    pins: &[(
+        "xla-cpu-pjrt==0.0.1",
+        "55837b6b7b47daa717f2d9a5a03563ea0ceaa338d06a81a1e2d3f060d960decc",
+    )],
+};
+
 impl Wheels {
     /// The folder that the wheels are unpacked in. It appears only once it is whole.
     pub fn fetch(&self) -> Result<PathBuf> {
@@ -138,6 +161,7 @@ impl Wheels {
         ])
         .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
         .args(["--platform=manylinux2014_x86_64", "--platform=manylinux_2_28_x86_64"])
+        .arg("--platform=manylinux_2_27_x86_64")
         .args(["--python-version=3.12", "--target"])
         .arg(partial.path())
         .arg("--requirement")

@@ -118,6 +118,11 @@ impl Bindings {
         });
     }
 
+    /// Everything but the prototypes, for a vendor that reshapes it further.
+    pub fn types_mut(&mut self) -> &mut Vec<Item> {
+        &mut self.types
+    }
+
     /// The text of the checked-in file.
     pub fn render(&self, vendor: &str, from: &str) -> String {
         let mut items: Vec<Item> = Vec::new();

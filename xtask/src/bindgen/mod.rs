@@ -7,6 +7,8 @@ mod cuda;
 #[cfg(feature = "bindgen")]
 mod hip;
 #[cfg(feature = "bindgen")]
+mod pjrt;
+#[cfg(feature = "bindgen")]
 mod routine_list;
 
 use anyhow::Result;
@@ -23,6 +25,7 @@ pub struct Args {
 enum Vendor {
     Cuda,
     Hip,
+    Pjrt,
 }
 
 #[cfg(feature = "bindgen")]
@@ -30,6 +33,7 @@ pub fn run(args: &Args) -> Result<()> {
     let files = match args.vendor {
         Vendor::Cuda => cuda::generate()?,
         Vendor::Hip => hip::generate()?,
+        Vendor::Pjrt => pjrt::generate()?,
     };
     for (path, text) in files {
         if args.check {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+#[derive(Default)]
 pub struct RoutineList {
     pub required: Vec<String>,
     pub optional: Vec<String>,
