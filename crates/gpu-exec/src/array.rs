@@ -150,8 +150,12 @@ impl Queue for Stream {
         Array::alloc(self, shape, allocator).map(Some)
     }
 
-    fn duplicate(&self, array: &Array, allocator: Option<&Arc<dyn Allocator>>) -> Result<Array> {
-        self.prefetch(array.bytes.read(), &array.shape, allocator)
+    fn duplicate(
+        &self,
+        array: &Array,
+        allocator: Option<&Arc<dyn Allocator>>,
+    ) -> Result<Option<Array>> {
+        self.prefetch(array.bytes.read(), &array.shape, allocator).map(Some)
     }
 
     fn prefetch(

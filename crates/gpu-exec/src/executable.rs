@@ -35,12 +35,13 @@ pub trait Queue {
         allocator: Option<&Arc<dyn Allocator>>,
     ) -> Result<Option<Self::Buffer>>;
 
-    /// Queues a copy into a new buffer.
+    /// Queues a copy of a borrowed input for the output that it is aliased to, or gives `None` where
+    /// the device makes that copy during the run.
     fn duplicate(
         &self,
         buffer: &Self::Buffer,
         allocator: Option<&Arc<dyn Allocator>>,
-    ) -> Result<Self::Buffer>;
+    ) -> Result<Option<Self::Buffer>>;
 
     /// Queues a copy of pinned memory into a new buffer.
     fn prefetch(
@@ -81,8 +82,8 @@ pub trait Executable {
     /// The bytes that an array of the device's shape takes.
     fn size_in_bytes(&self, device: &ArrayShape) -> Result<usize>;
 
-    /// Loads the program if need be, and queues it. It fills each output that has no buffer yet. If
-    /// it fails, it leaves the buffers in `run` where they were.
+    /// Loads the program if need be, and queues it. It fills each output that has no buffer yet, and
+    /// may replace the others. If it fails, it leaves the buffers in `run` where they were.
     ///
     /// # Safety
     /// [`run`](Self::run) made `run` for this executable.

@@ -57,6 +57,12 @@ impl<Q: Queue> Run<'_, '_, Q> {
         operand.ok_or_else(|| invalid(format!("the run has no buffer for {leaf}")))
     }
 
+    /// Whether the operand for the input of this number is still the caller's, so that the program
+    /// must leave it as it is. An aliased input is, if the queue did not [copy](Queue::duplicate) it.
+    pub fn is_borrowed(&self, input: usize) -> bool {
+        matches!(self.sources.get(input), Some(Source::Given(Input::Borrowed(_))))
+    }
+
     /// The buffer of each output, where it has one yet.
     pub fn outputs_mut(&mut self) -> &mut [Option<Q::Buffer>] {
         &mut self.outputs
@@ -126,8 +132,10 @@ impl<Q: Queue> Run<'_, '_, Q> {
                     *source = Source::Prefetched(transfer.prefetch(*bytes, &shape, allocator)?);
                 }
                 (Source::Given(Input::Borrowed(buffer)), _, Some((output, _))) => {
-                    self.outputs[output] = Some(queue.duplicate(buffer, allocator)?);
-                    *source = Source::Aliased { output, was_donated: false };
+                    self.outputs[output] = queue.duplicate(buffer, allocator)?;
+                    if self.outputs[output].is_some() {
+                        *source = Source::Aliased { output, was_donated: false };
+                    }
                 }
                 (_, _, Some((output, _))) => {
                     let aliased = Source::Aliased { output, was_donated: true };
