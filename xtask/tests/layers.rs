@@ -10,10 +10,11 @@ use serde_json::Value;
 /// A crate depends only on earlier rows.
 const LAYERS: &[&[&str]] = &[
     &["gpu-dylib", "gpu-image"],
-    &["cuda-driver-sys", "hip-sys"],
+    &["cuda-driver-sys", "hip-sys", "pjrt-sys"],
     &["gpu-core"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
     &["gpu-exec", "gpu-dlpack", "gpu-trace"],
+    &["gpu-pjrt"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],
     &[
@@ -26,8 +27,12 @@ const LAYERS: &[&[&str]] = &[
     ],
 ];
 
-const VENDORS: &[&[&str]] =
-    &[&["cuda-driver-sys", "gpu-cuda", "cudarc"], &["hip-sys", "gpu-hip"], &["gpu-host"]];
+const VENDORS: &[&[&str]] = &[
+    &["cuda-driver-sys", "gpu-cuda", "cudarc"],
+    &["hip-sys", "gpu-hip"],
+    &["gpu-host"],
+    &["pjrt-sys", "gpu-pjrt"],
+];
 
 type Graph = BTreeMap<String, BTreeSet<String>>;
 
@@ -81,6 +86,7 @@ fn each_kind_of_wrong_dependency_is_found() {
         ("gpu-cuda", "gpu-host", "gpu-cuda is not above gpu-host"),
         ("gpu-core", "cuda-driver-sys", "gpu-core pulls in cuda-driver-sys"),
         ("gpu-hip", "cuda-driver-sys", "gpu-hip pulls in cuda-driver-sys"),
+        ("gpu-pjrt", "gpu-cuda", "gpu-pjrt pulls in gpu-cuda"),
         ("gpu-new", "gpu-core", "gpu-new is in no layer"),
     ] {
         let mut graph = workspace.clone();

@@ -33,6 +33,7 @@
 //! | `cuda` | NVIDIA GPUs. |
 //! | `hip` | AMD GPUs. |
 //! | `host` | The CPU. Kernels are compiled with the system's C++ compiler. |
+//! | `pjrt` | StableHLO programs on a PJRT plug-in that the caller names. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
 
 mod choice;
@@ -52,4 +53,6 @@ pub use gpu_exec as exec;
 pub use gpu_hip as hip;
 #[cfg(feature = "host")]
 pub use gpu_host as host;
+#[cfg(feature = "pjrt")]
+pub use gpu_pjrt as pjrt;
 pub use registry::{backends, register_backend};

@@ -1,0 +1,122 @@
+//! Calls a plug-in's routines, and turns its errors into ours.
+
+use std::ffi::c_char;
+
+use gpu_core::{Error, ErrorKind, Result};
+use pjrt_sys::{
+    Api, MissingRoutine, PJRT_Error, PJRT_Error_Code, PJRT_Error_Destroy_Args,
+    PJRT_Error_Message_Args, PJRT_Event_Await_Args, Routine, Version,
+};
+
+/// A routine's arguments: these fields, and zeros.
+macro_rules! args {
+    ($name:ident { $($field:ident $(: $value:expr)?),* $(,)? }) => {
+        pjrt_sys::$name { $($field $(: $value)?,)* ..Default::default() }
+    };
+}
+pub(crate) use args;
+
+#[derive(Debug)]
+pub(crate) struct Calls {
+    api: Api,
+    process: u32,
+}
+
+impl Calls {
+    /// Refuses a table that could not report an error, or the end of a copy into our memory.
+    pub(crate) fn new(api: Api) -> Result<Self> {
+        api.routine::<PJRT_Error_Destroy_Args>().map_err(unsupported)?;
+        api.routine::<PJRT_Error_Message_Args>().map_err(unsupported)?;
+        api.routine::<PJRT_Event_Await_Args>().map_err(unsupported)?;
+        Ok(Self { api, process: std::process::id() })
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        self.api.version()
+    }
+
+    /// Calls a routine, and gives its arguments back with their results filled in. `what` is what
+    /// is being tried, such as "upload an array".
+    ///
+    /// # Safety
+    /// The arguments are as the header demands for their routine.
+    pub(crate) unsafe fn call<R>(&self, what: &str, mut args: R) -> Result<R>
+    where
+        R: Routine<Output = *mut PJRT_Error>,
+    {
+        // A child has the plug-in's locks, but not the threads that hold them.
+        if std::process::id() != self.process {
+            let message = format!("cannot {what}: the plug-in was loaded before a fork");
+            return Err(Error::new(ErrorKind::Forked, message));
+        }
+        // SAFETY: the caller vouches for the arguments.
+        match unsafe { self.api.call(&mut args) } {
+            Ok(error) if error.is_null() => Ok(args),
+            // SAFETY: the routine has just handed this error over.
+            Ok(error) => Err(unsafe { self.consume(what, error) }),
+            Err(missing) => {
+                Err(unsupported(missing).with_message(format!("cannot {what}: {missing}")))
+            }
+        }
+    }
+
+    /// # Safety
+    /// `error` is this plug-in's, and is not used again.
+    #[cold]
+    unsafe fn consume(&self, what: &str, error: *mut PJRT_Error) -> Error {
+        let mut words = args!(PJRT_Error_Message_Args { error });
+        let unknown = PJRT_Error_Code::PJRT_Error_Code_UNKNOWN;
+        let mut code = args!(PJRT_Error_GetCode_Args { error, code: unknown });
+        // SAFETY: the error and its message live until it is destroyed, which comes last.
+        let words = unsafe {
+            let _ = self.api.call(&mut words);
+            let words = text(words.message, words.message_size);
+            let second = self.api.call(&mut code).ok().filter(|second| !second.is_null());
+            for error in second.into_iter().chain([error]) {
+                let _ = self.api.call(&mut args!(PJRT_Error_Destroy_Args { error }));
+            }
+            words
+        };
+        let kind = match code.code {
+            PJRT_Error_Code::PJRT_Error_Code_INVALID_ARGUMENT => ErrorKind::InvalidArgument,
+            PJRT_Error_Code::PJRT_Error_Code_RESOURCE_EXHAUSTED => ErrorKind::OutOfMemory,
+            PJRT_Error_Code::PJRT_Error_Code_UNIMPLEMENTED => ErrorKind::Unsupported,
+            PJRT_Error_Code::PJRT_Error_Code_UNAVAILABLE => ErrorKind::Unavailable,
+            _ => ErrorKind::Other,
+        };
+        Error::new(kind, format!("cannot {what}: {words}"))
+            .with_code(code.code.name().unwrap_or("PJRT_Error_Code"), code.code.0.into())
+    }
+}
+
+fn unsupported(missing: MissingRoutine) -> Error {
+    Error::new(ErrorKind::Unsupported, missing.to_string()).with_remedy("use a newer plug-in")
+}
+
+/// Gives an error of the plug-in's the kind that the attempt implies, since PJRT's codes are broad.
+pub(crate) fn blame(kind: ErrorKind) -> impl Fn(Error) -> Error {
+    move |error| match error.code() {
+        Some(code) if error.kind() != ErrorKind::OutOfMemory => {
+            Error::new(kind, error.message()).with_code(&code.name, code.number)
+        }
+        _ => error,
+    }
+}
+
+/// A list of the plug-in's, where null stands for an empty one.
+///
+/// # Safety
+/// `start` is null, or has `len` items that stay as they are for `'a`.
+pub(crate) unsafe fn list<'a, T>(start: *const T, len: usize) -> &'a [T] {
+    // SAFETY: the caller vouches for any pointer but null.
+    if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
+}
+
+/// A copy of a string of the plug-in's.
+///
+/// # Safety
+/// As for [`list`].
+pub(crate) unsafe fn text(start: *const c_char, len: usize) -> String {
+    // SAFETY: the caller makes the same promise.
+    String::from_utf8_lossy(unsafe { list(start.cast(), len) }).into_owned()
+}
