@@ -26,9 +26,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let command = commands::Command::for_plugin().unwrap_or_else(|| Cli::parse().command);
     signals::install();
-    match cli.command.execute() {
+    match command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report::say(format_args!("error: {error:#}"));

@@ -42,6 +42,23 @@ impl Array {
         Self::read_file(path).with_context(|| format!("cannot read `{}`", report::name(path)))
     }
 
+    /// Reads an argument's file and says so. One that is written back must hold nothing else.
+    pub fn read_argument(path: &Path, is_output: bool) -> Result<Self> {
+        let (array, name) = (Self::read(path)?, report::name(path));
+        match &array.ignored {
+            Some(rest) if is_output => bail!(
+                "`{name}` holds {rest}, which writing it back would lose\n  \
+                 help: pass a copy that holds only the array"
+            ),
+            Some(rest) => {
+                report::say(format_args!("warning: `{name}` holds {rest}; only the array is read"))
+            }
+            None => {}
+        }
+        report::say(format_args!("read: {name} ({})", array.layout));
+        Ok(array)
+    }
+
     fn read_file(path: &Path) -> Result<Self> {
         let mut file = File::open(path)?;
         let mut bytes = Vec::new();

@@ -9,6 +9,7 @@ use streamexec::{Backend, DeviceInfo, ErrorKind};
 use crate::report;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "With --plugin PATH, it lists the devices of that PJRT plug-in instead.")]
 pub struct Devices {
     /// Print JSON, for programs
     #[arg(long)]

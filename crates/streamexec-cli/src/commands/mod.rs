@@ -4,6 +4,7 @@ mod cache;
 mod compile;
 mod devices;
 mod inspect;
+mod plugin;
 mod run;
 
 #[derive(Debug, clap::Subcommand)]
@@ -19,9 +20,16 @@ pub enum Command {
     /// Show or clear the disk cache of compiled kernels
     #[command(subcommand)]
     Cache(cache::Cache),
+    #[command(skip)]
+    Plugin(plugin::Command),
 }
 
 impl Command {
+    /// The command line, if it is one of the forms for a PJRT plug-in.
+    pub fn for_plugin() -> Option<Self> {
+        plugin::Command::detect().map(Self::Plugin)
+    }
+
     pub fn execute(self) -> anyhow::Result<()> {
         match self {
             Self::Devices(command) => command.execute(),
@@ -29,6 +37,7 @@ impl Command {
             Self::Compile(command) => command.execute(),
             Self::Inspect(command) => command.execute(),
             Self::Cache(command) => command.execute(),
+            Self::Plugin(command) => command.execute(),
         }
     }
 }

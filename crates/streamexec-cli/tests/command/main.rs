@@ -13,4 +13,5 @@ mod examples;
 mod failures;
 mod folder;
 mod outputs;
+mod plugin;
 mod sources;

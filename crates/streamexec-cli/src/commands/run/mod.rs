@@ -25,7 +25,7 @@ use operand::Operand;
 
 impl Run {
     pub fn execute(self) -> Result<()> {
-        let targets = self.check_outputs()?;
+        let targets = Self::check_outputs(&self.arguments, &[(&self.file, "kernel's source")])?;
         let program = Program::read(&self.file, &self.compiler)?;
         let trace =
             self.trace.as_deref().map(|path| self.check_trace(path, &targets)).transpose()?;
@@ -42,20 +42,23 @@ impl Run {
         Ok(())
     }
 
-    /// The target of each argument that has one.
-    fn check_outputs(&self) -> Result<Vec<Option<Target>>> {
+    /// The target of each argument that has one. None may be among the `kept` files.
+    pub(super) fn check_outputs(
+        arguments: &[Argument],
+        kept: &[(&Path, &str)],
+    ) -> Result<Vec<Option<Target>>> {
         let mut targets: Vec<Option<Target>> = Vec::new();
-        for argument in &self.arguments {
+        for argument in arguments {
             let target = argument.output().map(Target::check).transpose()?;
             if let Some(target) = &target {
                 let Argument { text, .. } = argument;
-                if target.replaces(&self.file) {
-                    bail!(Usage(format!("`{text}` would overwrite the kernel's source")));
+                if let Some((_, role)) = kept.iter().find(|(file, _)| target.replaces(file)) {
+                    bail!(Usage(format!("`{text}` would overwrite the {role}")));
                 }
                 let clash =
                     |other: &Option<Target>| other.as_ref().is_some_and(|t| t.clashes_with(target));
                 if let Some(first) = targets.iter().position(clash) {
-                    let first = &self.arguments[first].text;
+                    let first = &arguments[first].text;
                     bail!(Usage(format!("`{first}` and `{text}` write the same file")));
                 }
             }
@@ -174,7 +177,7 @@ impl Run {
     }
 }
 
-fn summarise(mut times: Vec<Duration>) -> String {
+pub(super) fn summarise(mut times: Vec<Duration>) -> String {
     times.sort_unstable();
     let runs = times.len();
     let median = milliseconds((times[(runs - 1) / 2] + times[runs / 2]) / 2);

@@ -1,12 +1,11 @@
 //! An argument once it is on the device.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use streamexec::{ArgList, Buffer, ParamKind, Stream};
 
 use crate::argument::{Argument, Scalar, Value};
 use crate::array::{Array, Class, Element, Format, Layout};
 use crate::memory;
-use crate::report::{name, say};
 
 pub enum Operand<'a> {
     Scalar(&'a Scalar),
@@ -34,19 +33,7 @@ impl<'a> Operand<'a> {
                 (layout.clone(), format.clone(), buffer, None)
             }
             Value::In(path) | Value::InOut(path) => {
-                let Array { layout, data, format, ignored } = Array::read(path)?;
-                let name = name(path);
-                match ignored {
-                    Some(rest) if is_output => bail!(
-                        "`{name}` holds {rest}, which writing it back would lose\n  \
-                         help: pass a copy that holds only the array"
-                    ),
-                    Some(rest) => {
-                        say(format_args!("warning: `{name}` holds {rest}; only the array is read"))
-                    }
-                    None => {}
-                }
-                say(format_args!("read: {name} ({layout})"));
+                let Array { layout, data, format, .. } = Array::read_argument(path, is_output)?;
                 let upload =
                     || allocate(stream, &layout, || stream.upload(&data)).with_context(context);
                 let (buffer, original) = (upload()?, repeats.then(upload).transpose()?);

@@ -17,7 +17,9 @@ Each ARG is one of:
 Types: i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64 bool. A picture is HEIGHTxWIDTH[xCHANNELS].
 
 Example:
-  streamexec run saxpy.cu saxpy --grid 4 --block 256 inout:y.npy in:x.npy f32:3 u32:1000";
+  streamexec run saxpy.cu saxpy --grid 4 --block 256 inout:y.npy in:x.npy f32:3 u32:1000
+
+For a StableHLO program on a PJRT plug-in, see `streamexec run --help --plugin PATH`.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = ARGUMENTS)]
