@@ -4,6 +4,7 @@ mod bindgen;
 mod bundle;
 mod ci;
 mod fetch;
+mod test;
 mod workspace;
 
 use clap::Parser;
@@ -19,6 +20,8 @@ enum Task {
     Ci(ci::Args),
     /// Download a pinned vendor library under target/, and print its path (needs pip, or micromamba for HIP)
     Fetch(fetch::Args),
+    /// Install what a suite of tests needs, and run it (needs pip)
+    Test(test::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -27,5 +30,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bundle => bundle::run(),
         Task::Ci(args) => ci::run(&args),
         Task::Fetch(args) => fetch::run(&args),
+        Task::Test(args) => test::run(&args),
     }
 }
