@@ -168,7 +168,10 @@ impl Buffer {
         // SAFETY: the buffer is alive and owns the list, and the layout's type names its member.
         unsafe {
             let layout = self.call("find a buffer's layout", args).ok()?.layout;
-            let tiled = (layout.type_ == TILED).then(|| layout.__bindgen_anon_1.tiled)?;
+            if layout.type_ != TILED {
+                return None;
+            }
+            let tiled = layout.__bindgen_anon_1.tiled;
             Order::new(&self.shape, list(tiled.minor_to_major, tiled.minor_to_major_size))
         }
     }

@@ -1,6 +1,6 @@
 //! The tests in `plugin` need XLA's CPU plug-in, and are ignored: `cargo xtask test pjrt` runs them.
 
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::expect_used, clippy::unwrap_used)]
 
 mod loading;
 mod plugin;
