@@ -17,7 +17,8 @@ cases! {
 fn adopted_stream_memory_and_module_work_and_are_not_destroyed(device: &Device) -> Result<()> {
     let (stream, module) = (device.stream()?, device.compile(Add::SOURCE)?);
     let mut buffer = stream.upload(&[1u32, 2])?;
-    // SAFETY: each outlives the wait below, and the memory is used on one raw stream alone.
+    // SAFETY: the keepers have the stream and the module. The memory outlives the wait below, and is
+    // used on one raw stream alone.
     let (on, memory, kernels) = unsafe {
         fails(
             device.adopt_memory::<u32>(buffer.address().offset(1), 1, ()),
@@ -26,9 +27,9 @@ fn adopted_stream_memory_and_module_work_and_are_not_destroyed(device: &Device) 
         );
         let memory = device.adopt_memory::<u32>(buffer.address(), 2, ())?;
         (
-            device.adopt_stream(stream.as_raw()?, ())?,
+            device.adopt_stream(stream.as_raw()?, stream.clone())?,
             memory,
-            device.adopt_module(module.as_raw(), ())?,
+            device.adopt_module(module.as_raw(), module.clone())?,
         )
     };
     Add(kernels.kernel("add")?).in_place(&on, memory.write(), 10)?;

@@ -32,6 +32,7 @@ mod discovery;
 mod error;
 mod library;
 mod table;
+mod truncation;
 
 pub use discovery::{Environment, Platform, Search};
 pub use error::{Attempt, LoadError, MissingRoutine, NotFound};

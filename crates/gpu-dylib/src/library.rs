@@ -23,6 +23,10 @@ impl Library {
         if file.as_os_str().is_empty() {
             return Err(LoadError::Open("the file name is empty".into()));
         }
+        if crate::truncation::is_cut_short(file) {
+            let why = "the file is cut short, as by an unfinished download";
+            return Err(LoadError::Open(why.into()));
+        }
         // SAFETY: the caller vouches for the library.
         let (library, path) = unsafe { os::open(file) }.map_err(|error| refusal(file, &error))?;
         Ok(Self { library, path: path.unwrap_or_else(|| file.to_owned()) })

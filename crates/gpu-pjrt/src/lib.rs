@@ -30,7 +30,6 @@ mod buffer;
 mod calls;
 mod device;
 mod element;
-mod file;
 mod handle;
 mod order;
 mod plugin;

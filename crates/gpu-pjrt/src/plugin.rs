@@ -57,7 +57,11 @@ impl Plugin {
             error.with_message(message)
         };
         let refuse = |cause: String| context(Error::new(ErrorKind::Unavailable, cause));
-        let file = crate::file::locate(path).map_err(|error| refuse(error.to_string()))?;
+        // The loader would search for a bare name.
+        let file = path.metadata().and_then(|it| Ok((std::path::absolute(path)?, it.is_file())));
+        let (file, true) = file.map_err(|error| refuse(error.to_string()))? else {
+            return Err(refuse("it is not a file".into()));
+        };
         // SAFETY: the caller vouches for the file.
         let library = unsafe { Library::open(&file) }
             .map_err(|error| refuse(format!("it does not load as a shared library: {error}")))?;

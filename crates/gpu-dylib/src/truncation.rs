@@ -1,23 +1,13 @@
-//! Checks a plug-in's file before the system's loader gets it.
+//! Notices a library that is cut short. The loader would map it, and the process die on touching it.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 
-/// The file's full path, since the loader would search for a bare name.
-pub(crate) fn locate(path: &Path) -> io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a file"));
-    }
-    // The loader maps what is missing all the same, and the process dies on touching it.
-    match mapped_len(File::open(&path)?) {
-        Some(needed) if needed > metadata.len() => {
-            Err(io::Error::other("the file is cut short, as by an unfinished download"))
-        }
-        _ => Ok(path),
-    }
+/// A bare name is the loader's to find, so it cannot be checked.
+pub(crate) fn is_cut_short(path: &Path) -> bool {
+    let file = path.metadata().ok().filter(|file| file.is_file() && path.components().count() > 1);
+    file.is_some_and(|file| File::open(path).ok().and_then(mapped_len) > Some(file.len()))
 }
 
 /// Where the last segment of a 64-bit, little-endian ELF file ends.
