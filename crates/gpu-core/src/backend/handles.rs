@@ -168,6 +168,18 @@ impl LoadedModule {
     }
 }
 
+/// Memory that a launch names, as an argument or beside them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NamedRange {
+    /// Its first byte.
+    pub address: DevicePtr,
+    /// Its length in bytes.
+    pub len: u64,
+    /// Whether the kernel may write it.
+    pub is_written: bool,
+}
+
 /// A launch that has passed every check that the kernel's and the device's information allow.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -183,6 +195,9 @@ pub struct RawLaunch<'a> {
     /// A pointer to the bytes of each argument. They may be unaligned, and last only for the call.
     /// For a kernel whose parameters are not known, the slice can be shorter than the array at it.
     pub args: &'a [*const c_void],
+    /// The memory that is named, for a backend that checks what kernels do. Raw addresses among
+    /// the arguments have no entry.
+    pub named: &'a [NamedRange],
     /// Further settings.
     pub options: &'a LaunchOptions,
 }

@@ -14,8 +14,8 @@ mod raw_graphs;
 mod std_headers;
 
 pub use handles::{
-    ALIGNMENT, DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawGraph,
-    RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPinned, RawStream, Rows,
+    ALIGNMENT, DevicePtr, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
+    RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPinned, RawStream, Rows,
 };
 pub use host_copies::HostCopies;
 pub use open_devices::OpenDevices;

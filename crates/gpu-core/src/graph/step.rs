@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::backend::{Pattern, Place, RawDevice, RawGraph, RawLaunch, RawStream, RawWork};
+use crate::backend::{
+    NamedRange, Pattern, Place, RawDevice, RawGraph, RawLaunch, RawStream, RawWork,
+};
 use crate::driver::{Driver, Frees};
 use crate::launch::{check, with_pointers};
 use crate::memory::{Address, Allocation};
@@ -40,6 +42,7 @@ pub struct Step {
     words: Vec<u64>,
     /// Each with the index of its word.
     holes: Vec<(usize, Hole)>,
+    named: Vec<NamedRange>,
     pub(super) memory: Vec<(Arc<Allocation>, Access)>,
 }
 
@@ -127,6 +130,7 @@ impl Step {
             params: args.params().into(),
             words: args.words.to_vec(),
             holes: args.holes.clone(),
+            named: args.named.to_vec(),
             memory: memory.collect::<Result<_>>()?,
         })
     }
@@ -207,7 +211,18 @@ impl Step {
 
     /// A step with its holes filled for good.
     pub(super) fn filled(&self, slots: &[u64]) -> Self {
-        Self { words: self.words(slots).to_vec(), holes: Vec::new(), ..self.clone() }
+        let words = self.words(slots).to_vec();
+        Self { named: self.named(&words).to_vec(), words, holes: Vec::new(), ..self.clone() }
+    }
+
+    /// The memory that it names, that of the holes in `words` included.
+    #[inline]
+    fn named(&self, words: &[u64]) -> SmallVec<[NamedRange; 32]> {
+        let mut named = SmallVec::from_slice(&self.named);
+        for &(word, Hole { len, is_written, .. }) in self.holes.iter().filter(|it| it.1.len > 0) {
+            named.push(NamedRange { address: DevicePtr(words[word]), len, is_written });
+        }
+        named
     }
 
     #[inline]
@@ -233,6 +248,7 @@ impl Step {
                     block,
                     shared_memory,
                     args,
+                    named: &self.named(&words),
                     options,
                 }))
             }),

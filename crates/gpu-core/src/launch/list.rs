@@ -10,6 +10,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::Arg;
+use crate::backend::NamedRange;
 use crate::graph::Hole;
 use crate::memory::{Allocation, Span};
 use crate::order::{Access, Touch};
@@ -37,6 +38,7 @@ pub struct ArgList<'a> {
     /// The value of each parameter, starting at a whole word.
     pub(crate) words: SmallVec<[u64; INLINE]>,
     pub(crate) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
+    pub(crate) named: SmallVec<[NamedRange; INLINE]>,
     /// Each with the index of its word.
     pub(crate) holes: Vec<(usize, Hole)>,
 }
@@ -50,6 +52,7 @@ impl<'a> ArgList<'a> {
             summary: 1,
             words: SmallVec::new(),
             memory: SmallVec::new(),
+            named: SmallVec::new(),
             holes: Vec::new(),
         }
     }
@@ -101,14 +104,20 @@ impl<'a> ArgList<'a> {
     /// Names memory that the kernel reads through a pointer stored elsewhere. It adds no parameter.
     #[inline]
     pub fn reads<T: Pod>(&mut self, memory: impl Into<Slice<'a, T>>) -> &mut Self {
-        self.memory.push((memory.into().span().allocation, Access::Read));
-        self
+        self.name(memory.into().span(), Access::Read)
     }
 
     /// Names memory that the kernel writes through a pointer stored elsewhere. It adds no parameter.
     #[inline]
     pub fn writes<T: Pod>(&mut self, memory: impl Into<SliceMut<'a, T>>) -> &mut Self {
-        self.memory.push((memory.into().span().allocation, Access::Write));
+        self.name(memory.into().span(), Access::Write)
+    }
+
+    #[inline(always)]
+    fn name(&mut self, span: Span<'a>, access: Access) -> &mut Self {
+        let (address, is_written) = (span.address().on_device(), access == Access::Write);
+        self.named.push(NamedRange { address, len: span.len as u64, is_written });
+        self.memory.push((span.allocation, access));
         self
     }
 

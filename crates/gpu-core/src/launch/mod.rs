@@ -15,7 +15,7 @@ pub(crate) use list::with_pointers;
 pub use list::{ArgList, Args};
 pub use options::{LaunchExtension, LaunchOptions};
 
-use crate::backend::RawLaunch;
+use crate::backend::{NamedRange, RawLaunch};
 use crate::graph::Step;
 use crate::order::Touch;
 use crate::trace::{self, Work};
@@ -89,7 +89,7 @@ impl Stream {
         }
         // SAFETY: the caller's promise.
         with_pointers(&args.params, &args.words, |pointers| unsafe {
-            self.queue_kernel(kernel, grid, options, pointers, args.touches())
+            self.queue_kernel(kernel, grid, options, pointers, &args.named, args.touches())
         })
     }
 
@@ -104,13 +104,15 @@ impl Stream {
         grid: &Grid,
         options: &LaunchOptions,
         args: &[*const c_void],
+        named: &[NamedRange],
         touches: impl Iterator<Item = Touch<'a>> + Clone,
     ) -> Result<()> {
         let _span = trace::Span::on(self, || Work::Launch { kernel: kernel.name(), grid });
         let Some((grid, block, shared_memory)) = check::shape(kernel, grid, options)? else {
             return self.device().driver().check();
         };
-        let launch = RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args, options };
+        let launch =
+            RawLaunch { kernel: kernel.raw(), grid, block, shared_memory, args, named, options };
         // SAFETY: the caller vouches for the kernel. Its memory is tracked, and a module is
         // unloaded only after all work that was queued while it had a handle.
         self.timeline()?.submit(touches, |raw, on| unsafe { raw.launch(on, &launch) }).map(drop)

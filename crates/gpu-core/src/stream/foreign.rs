@@ -93,7 +93,7 @@ impl Stream {
         // SAFETY: the caller's promise.
         unsafe {
             match self.recording() {
-                None => self.queue_kernel(kernel, &grid, options, args, std::iter::empty()),
+                None => self.queue_kernel(kernel, &grid, options, args, &[], std::iter::empty()),
                 Some(recording) => {
                     recording.add(Step::launch(kernel, grid, options, &copied(kernel, args)?)?)
                 }
