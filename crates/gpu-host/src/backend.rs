@@ -47,7 +47,7 @@ impl Backend for HostBackend {
     }
 
     fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image> {
-        compile(None, source, target, options)
+        compile(None, source, target, options, false)
     }
 
     fn components(&self) -> Vec<(String, Result<String>)> {

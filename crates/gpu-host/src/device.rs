@@ -17,6 +17,7 @@ use gpu_core::{
     Image, KernelInfo, MemoryInfo, MemoryKind, PointerInfo, Result, Rows,
 };
 
+use crate::check::{Ledger, MARGIN};
 use crate::image::{Kernel, Module};
 use crate::memory::{Fill, Heap, Transfer, address_of, pointer_to};
 use crate::run::{self, Launch};
@@ -38,15 +39,30 @@ pub struct HostDevice {
 impl HostDevice {
     pub(crate) fn new(ordinal: usize, options: &HostOptions) -> Result<Self> {
         let info = info::describe(ordinal, options);
+        let margin = if options.check { MARGIN } else { 0 };
         Ok(Self {
             compiler: options.compiler.clone(),
             has_graphs: options.graphs,
-            memory: Heap::new(info.total_memory),
-            pinned: Heap::new(info::machine_memory()),
-            executor: Arc::new(Executor::new(info.processors as usize)),
+            memory: Heap::new(info.total_memory, margin),
+            pinned: Heap::new(info::machine_memory(), margin),
+            executor: Arc::new(Executor::new(info.processors as usize, options.check)),
             streams: RwLock::default(),
             info,
         })
+    }
+
+    fn ledger(&self) -> Option<&Arc<Ledger>> {
+        self.executor.ledger.as_ref()
+    }
+
+    /// Enters memory that the host writes unseen.
+    fn note_pinned(&self, address: DevicePtr, len: usize) {
+        self.ledger().inspect(|ledger| ledger.add_written(address, len));
+    }
+
+    fn release(&self, heap: &Heap, address: DevicePtr) {
+        self.ledger().inspect(|ledger| ledger.remove(address));
+        heap.release(address);
     }
 
     fn queue(&self, stream: RawStream) -> Result<Arc<Queue>> {
@@ -82,7 +98,7 @@ impl HostDevice {
         // SAFETY: the caller's promise, and the handle points into an `Arc` that its module holds.
         unsafe {
             Arc::increment_strong_count(kernel);
-            Launch::new(Arc::from_raw(kernel), launch, self.info.processors)
+            Launch::new(Arc::from_raw(kernel), launch, self.info.processors, self.ledger())
         }
     }
 
@@ -106,22 +122,25 @@ unsafe impl RawDevice for HostDevice {
     }
 
     unsafe fn alloc(&self, len: usize) -> Result<DevicePtr> {
-        self.memory.alloc(len)
+        let address = self.memory.alloc(len)?;
+        let entered = self.ledger().map_or(Ok(()), |ledger| ledger.add_unwritten(address, len));
+        entered.map(|()| address).inspect_err(|_| self.memory.release(address))
     }
 
     unsafe fn free(&self, address: DevicePtr, _len: usize) -> Result<()> {
-        self.memory.release(address);
+        self.release(&self.memory, address);
         Ok(())
     }
 
     unsafe fn alloc_pinned(&self, len: usize) -> Result<RawPinned> {
         let device = self.pinned.alloc(len)?;
+        self.note_pinned(device, len);
         // SAFETY: an allocation is never at null.
         Ok(RawPinned { host: unsafe { NonNull::new_unchecked(pointer_to(device)) }, device })
     }
 
     unsafe fn free_pinned(&self, memory: RawPinned, _len: usize) -> Result<()> {
-        self.pinned.release(memory.device);
+        self.release(&self.pinned, memory.device);
         Ok(())
     }
 
@@ -240,12 +259,12 @@ unsafe impl RawDevice for HostDevice {
 
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image> {
         let target = options.target.as_deref().unwrap_or(&self.info.target);
-        compile::compile(self.compiler.as_deref(), source, target, options)
+        compile::compile(self.compiler.as_deref(), source, target, options, self.ledger().is_some())
     }
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<LoadedModule> {
         // SAFETY: the caller's promise.
-        let module = unsafe { Module::load(image) }?;
+        let module = unsafe { Module::load(image, self.ledger().is_some()) }?;
         let (kernels, globals) = module.symbols();
         let mut loaded = LoadedModule::new(RawModule::from_ptr(Box::into_raw(Box::new(module))));
         (loaded.kernels, loaded.globals) = (kernels, globals);
@@ -279,7 +298,9 @@ unsafe impl RawDevice for HostDevice {
     }
 
     fn is_related(&self, other: &dyn RawDevice) -> bool {
-        (other as &dyn Any).is::<Self>()
+        // A checking device would not see what another does to its memory.
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| self.ledger().or(other.ledger()).is_none())
     }
 
     unsafe fn copy_peer(
@@ -304,11 +325,12 @@ unsafe impl RawDevice for HostDevice {
     unsafe fn register_host(&self, host: NonNull<u8>, len: usize) -> Result<DevicePtr> {
         let address = address_of(host.as_ptr());
         self.pinned.register(address, len);
+        self.note_pinned(address, len);
         Ok(address)
     }
 
     unsafe fn unregister_host(&self, host: NonNull<u8>) -> Result<()> {
-        self.pinned.release(address_of(host.as_ptr()));
+        self.release(&self.pinned, address_of(host.as_ptr()));
         Ok(())
     }
 

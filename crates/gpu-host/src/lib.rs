@@ -22,10 +22,13 @@
 //!   a fiber only when it reaches a barrier or a warp operation.
 //! - **Each stream is a thread with a bounded queue**, so missing order shows as it does on a GPU.
 //! - **A failed `assert` or a trap is a sticky error**, and the process lives on.
+//! - **[`HostOptions::check`] makes a sanitizer of the device.** The compiler calls a hook at each
+//!   load and store, and the hooks are compiled with the kernel, so no sanitizer runtime is needed.
 //!
 //! Kernels run on Linux, on x86-64 and AArch64. Memory and streams work everywhere.
 
 mod backend;
+mod check;
 mod compile;
 mod device;
 mod graph;

@@ -20,6 +20,7 @@ pub struct HostOptions {
     pub(crate) memory_limit: Option<u64>,
     pub(crate) direct_host_copies: bool,
     pub(crate) graphs: bool,
+    pub(crate) check: bool,
     pub(crate) compiler: Option<PathBuf>,
 }
 
@@ -31,6 +32,7 @@ impl HostOptions {
             memory_limit: None,
             direct_host_copies: true,
             graphs: true,
+            check: false,
             compiler: None,
         }
     }
@@ -60,6 +62,33 @@ impl HostOptions {
         Self { graphs, ..self }
     }
 
+    /// With `true`, kernels run with checks, and the first fault is a
+    /// [`DeviceFault`](gpu_core::ErrorKind::DeviceFault) that names its file, line, block, thread
+    /// and argument. The checks find
+    /// - a read or write outside a buffer, a slice or shared memory, and a misaligned one;
+    /// - a write through an argument that was passed as `&`;
+    /// - a race on shared memory, and a barrier that a block's threads reach at different places;
+    /// - a read of device memory that was never written.
+    ///
+    /// Such a device needs `g++`, loads only what a checking device has compiled, has its memory
+    /// cache off, and is no other device's peer. `docs/safety.md` lists what it cannot see.
+    ///
+    /// ```
+    /// let device = gpu_host::HostOptions::new().check(true).open()?;
+    /// let stream = device.stream()?;
+    /// let clear = device.compile("__global__ void clear(int* x) { x[threadIdx.x] = 0; }")?;
+    /// let mut x = stream.alloc::<i32>(31)?;
+    /// // SAFETY: the device stops the last thread before its write.
+    /// unsafe { stream.launch(&clear.kernel("clear")?, gpu_core::Grid::new(1, 32), (&mut x,))? };
+    /// let fault = stream.synchronize().unwrap_err().to_string();
+    /// assert!(fault.contains("kernel.cu:1") && fault.contains("thread [31, 0, 0]"));
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[must_use]
+    pub fn check(self, check: bool) -> Self {
+        Self { check, ..self }
+    }
+
     /// Compiles with this `g++` or `clang++`, whatever `CXX` says.
     #[must_use]
     pub fn compiler(self, program: impl Into<PathBuf>) -> Self {
@@ -70,7 +99,12 @@ impl HostOptions {
     /// numbered from 1.
     pub fn open(&self) -> Result<Device> {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
-        Ok(Device::from_raw(HostDevice::new(NEXT.fetch_add(1, Ordering::Relaxed), self)?))
+        let device = Device::from_raw(HostDevice::new(NEXT.fetch_add(1, Ordering::Relaxed), self)?);
+        if self.check {
+            // A buffer that reused a block would count as written, and would have neighbours.
+            device.set_memory_caching(false);
+        }
+        Ok(device)
     }
 }
 

@@ -25,11 +25,11 @@ template <class Signature, unsigned count> struct Record {
 // An argument, taken from where the arguments lie end to end with no padding.
 template <class T> struct Argument {
     alignas(T) char bytes[sizeof(T)];
-    explicit Argument(const char*& next) {
+    __attribute__((always_inline)) explicit Argument(const char*& next) {
         __builtin_memcpy(bytes, next, sizeof(T));
         next += sizeof(T);
     }
-    T& get() { return *(T*)bytes; }
+    __attribute__((always_inline)) T& get() { return *(T*)bytes; }
 };
 
 template <class Signature, Signature* kernel> struct Kernel;
@@ -37,6 +37,17 @@ template <class Signature, Signature* kernel> struct Kernel;
 template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
     static_assert(!(is_reference<P> || ...), "a kernel cannot take a reference");
 
+#ifdef __SE_CHECK
+    struct Call {
+        __attribute__((always_inline)) Call(Argument<P>... args) { kernel(args.get()...); }
+    };
+
+    // The kernel is not inlined here, so nothing that one thread does is merged with the next's.
+    __attribute__((flatten, no_sanitize("thread", "alignment")))
+    static void thread(__attribute__((unused)) const char* next) { Call{Argument<P>(next)...}; }
+
+    static void entry(Context* c) { run_threads(c, thread); }
+#else
     // Runs a row of blocks, until a thread that had to wait for others has ended.
     struct Run {
         __attribute__((always_inline)) Run(Context* c, Argument<P>... args) {
@@ -79,6 +90,7 @@ template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
         // Braces evaluate from left to right, which a call's parentheses need not.
         Run{c, Argument<P>(next)...};
     }
+#endif
 
     template <class... Rest>
     static constexpr Record<void(P...), sizeof...(P)> record(long long max_threads = 0, Rest...) {

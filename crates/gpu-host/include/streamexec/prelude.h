@@ -59,3 +59,9 @@ template <class To, class From> inline To bits(From from) {
 #include "intrinsics.h"
 #include "functions.h"
 #include "../assert.h"
+
+#ifdef __SE_CHECK
+// The compiler would expand these where no hook sees them.
+#define __builtin_memcpy memcpy
+#define __builtin_memset memset
+#endif

@@ -1,50 +1,40 @@
 // The built-in variables, barriers and faults: everything that talks to the scheduler.
 #pragma once
 
+#include "context.h"
+
+#ifdef __SE_CHECK
+// check/threads.h has these. To a thread they are constant, and reading a constant calls no hook.
+#pragma GCC visibility push(hidden)
+extern const __thread uint3 threadIdx, blockIdx;
+extern const __thread dim3 blockDim, gridDim;
+namespace __se {
+extern __thread Context* const context;
+unsigned suspend(Request request, u64 value, unsigned mask, unsigned line);
+void run_threads(Context* context, void (*thread)(const char* args));
+}
+#pragma GCC visibility pop
+#else
 // Each is static and its address is never taken, so the compiler knows that no pointer reaches it
 // and keeps it in a register through the loop over a block's threads.
 static __thread uint3 threadIdx;
 static __thread uint3 blockIdx;
 static __thread dim3 blockDim{0, 0, 0};
 static __thread dim3 gridDim{0, 0, 0};
-static constexpr int warpSize = 32;
-
 namespace __se {
-// The types up to `Failure` mirror src/run/context.rs.
-struct WarpOutcome {
-    u64 values[32];
-    unsigned groups[32];
-    unsigned votes;
-};
-
-struct Context {
-    unsigned grid[3];
-    unsigned block[3];
-    unsigned first_block[3];
-    unsigned end_block_x;
-    unsigned first_thread[3];
-    unsigned barrier_votes;
-    const char* args;
-    void* dynamic_shared;
-    void (*suspend)(Context*, unsigned request, unsigned block_x, u64 value, u64 mask_and_line);
-    WarpOutcome warps[32];
-};
-
-enum Request : unsigned { BARRIER = 1, GRID_BARRIER, MASKED, CONVERGED, SLEEP, FAIL };
-
-struct Failure {
-    const char* what;
-    const char* file;
-};
-
 static __thread Context* context;
 // Whether the running thread was ever suspended. If so, the threads after it have other fibers.
 static __thread bool resumed;
+}
+#endif
+static constexpr int warpSize = 32;
 
+namespace __se {
 static inline unsigned thread_rank() {
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
+#ifndef __SE_CHECK
 // Lets other threads of the block run until the request is met. Gives the caller's rank.
 static inline __attribute__((always_inline)) unsigned
 suspend(Request request, u64 value, unsigned mask, unsigned line) {
@@ -56,6 +46,7 @@ suspend(Request request, u64 value, unsigned mask, unsigned line) {
     resumed = true;
     return rank;
 }
+#endif
 
 __attribute__((noreturn, cold)) static inline void
 fail(const char* what, const char* file, unsigned line) {
@@ -82,6 +73,7 @@ struct Location {
 // The version of the image's format, as in src/image/contents.rs, and its instruction set.
 extern "C" __attribute__((visibility("default"))) const unsigned streamexec_host_image[2] = {1, __SE_TARGET};
 
+#ifndef __SE_CHECK
 // Readies this system thread for a launch.
 extern "C" __attribute__((visibility("default"))) void streamexec_attach(__se::Context* context) {
     __se::context = context;
@@ -92,6 +84,7 @@ extern "C" __attribute__((visibility("default"))) void streamexec_attach(__se::C
     blockDim.y = context->block[1];
     blockDim.z = context->block[2];
 }
+#endif
 
 // The compiler calls this in place of a division that would end the process with SIGFPE.
 extern "C" __attribute__((used, cold)) void

@@ -6,7 +6,7 @@ use super::Compiler;
 use crate::NAME;
 use crate::image::Target;
 
-const ALWAYS: &[&str] = &[
+pub(super) const ALWAYS: &[&str] = &[
     "-std=c++17",
     "-O3",
     "-pipe",

@@ -12,7 +12,7 @@ use super::headers;
 use crate::image::INSTANCE;
 
 // `#include "..."` looks beside the source first, so these are names that nobody includes.
-const BUILT_IN: &str = "(built-in)";
+pub(crate) const BUILT_IN: &str = "(built-in)";
 const GIVEN: &str = "(given)";
 const SOURCE: &str = "(source)";
 

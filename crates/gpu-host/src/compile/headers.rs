@@ -17,6 +17,17 @@ pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static s
     OWN.iter().chain(SHARED_HEADERS.iter().filter(is_portable))
 }
 
+/// The file that is linked with checked kernels.
+pub(super) const HOOKS: &str = "streamexec/check/hooks.cpp";
+
+/// What only a checked compilation needs.
+pub(super) const CHECK: &[(&str, &str)] = embed![
+    "streamexec/check/hooks.cpp",
+    "streamexec/check/races.h",
+    "streamexec/check/state.h",
+    "streamexec/check/threads.h",
+];
+
 const OWN: &[(&str, &str)] = embed![
     "assert.h",
     "cmath",
@@ -31,6 +42,7 @@ const OWN: &[(&str, &str)] = embed![
     "mma.h",
     "streamexec/atomics.h",
     "streamexec/constants.h",
+    "streamexec/context.h",
     "streamexec/entry.h",
     "streamexec/float16.inc",
     "streamexec/formats16.h",

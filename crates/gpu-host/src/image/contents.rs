@@ -25,6 +25,7 @@ pub(crate) struct Contents {
     pub(super) attach: u64,
     pub(super) target: Target,
     pub(super) prints: bool,
+    pub(super) is_checked: bool,
     pub(super) kernels: Vec<KernelEntry>,
     pub(super) variables: Vec<Variable>,
     /// The symbol that each name expression stands for, by its number, if that is a kernel.
@@ -70,7 +71,8 @@ impl Contents {
         });
         let (kernels, variables) = (kernels(&elf)?, variables(&elf));
         let instances = instances(&elf, &kernels)?;
-        Ok(Self { mark, attach, target, prints, kernels, variables, instances })
+        let is_checked = elf.address_of(super::checked::BEGIN).is_some();
+        Ok(Self { mark, attach, target, prints, is_checked, kernels, variables, instances })
     }
 }
 

@@ -1,13 +1,16 @@
 //! Compiled kernels: an ELF shared library that describes itself in its symbol table.
 
+mod checked;
 mod contents;
 mod elf;
 mod inert;
 mod library;
+mod lines;
 mod listing;
 mod module;
 mod target;
 
+pub(crate) use checked::{Checked, Object};
 pub(crate) use contents::{Contents, INSTANCE, RECORD};
 pub use listing::{Listing, inspect};
 pub(crate) use module::{Kernel, Module};

@@ -9,7 +9,7 @@ use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Result};
 use libloading::Library;
 
 use super::contents::{MARK, Variable};
-use super::{Contents, Target, library};
+use super::{Checked, Contents, Target, library};
 use crate::memory::address_of;
 use crate::run::{Attach, Entry};
 
@@ -26,6 +26,7 @@ pub(crate) struct Kernel {
     pub(crate) attach: Attach,
     pub(crate) entry: Entry,
     pub(crate) prints: bool,
+    pub(crate) checks: Option<Arc<Checked>>,
 }
 
 struct Global {
@@ -41,7 +42,7 @@ struct Aligned([u8; 64]);
 impl Module {
     /// # Safety
     /// The image is a compiler's whole and unchanged output.
-    pub(crate) unsafe fn load(image: &[u8]) -> Result<Self> {
+    pub(crate) unsafe fn load(image: &[u8], is_checked: bool) -> Result<Self> {
         Target::check_platform()?;
         let refusal = |cause: String| {
             Error::new(ErrorKind::InvalidImage, format!("the host cannot load the image: {cause}"))
@@ -53,6 +54,13 @@ impl Module {
             return Err(refusal("it needs AVX2, which this processor lacks".into())
                 .with_remedy("compile the source for the target `host:baseline`"));
         }
+        if contents.is_checked != is_checked {
+            let cause = match is_checked {
+                true => "it was compiled without checks, and this device checks kernels",
+                false => "it was compiled with checks, and this device has none",
+            };
+            return Err(refusal(cause.into()).with_remedy("compile the source on this device"));
+        }
         // SAFETY: `Contents::read` found that it runs no code.
         let library = unsafe { library::load(image) }.map_err(refusal)?;
         // SAFETY: only the symbol's address is taken.
@@ -60,12 +68,16 @@ impl Module {
         let base =
             mark.map_err(|error| refusal(error.to_string()))?.wrapping_sub(contents.mark as usize);
         let at = |address: u64| base.wrapping_add(address as usize);
+        // SAFETY: the image is loaded there, and its kernels are called only while it is.
+        let checks = is_checked.then(|| unsafe { Checked::read(image, base) }.map(Arc::new));
+        let checks = checks.transpose().map_err(refusal)?;
         let kernels = contents.kernels.into_iter().map(|kernel| {
             // SAFETY: the headers define both functions with this type.
             let [attach, entry] = [contents.attach, kernel.entry]
                 .map(|address| unsafe { transmute::<*const u8, Entry>(at(address)) });
             let (symbol, info, prints) = (kernel.symbol, kernel.info, contents.prints);
-            (symbol.clone(), Arc::new(Kernel { symbol, info, attach, entry, prints }))
+            let checks = checks.clone();
+            (symbol.clone(), Arc::new(Kernel { symbol, info, attach, entry, prints, checks }))
         });
         let globals = contents.variables.into_iter().map(|variable| {
             // SAFETY: the variable lies within a section of the loaded library.
@@ -93,11 +105,15 @@ impl Module {
 impl Kernel {
     /// Its name in the source.
     pub(crate) fn name(&self) -> String {
-        let options = cpp_demangle::DemangleOptions::new().no_return_type().no_params();
-        let symbol = self.symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(&self.symbol));
-        let name = symbol.and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok());
-        name.unwrap_or_else(|| self.symbol.clone())
+        source_name(&self.symbol)
     }
+}
+
+pub(super) fn source_name(symbol: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_return_type().no_params();
+    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol));
+    let name = parsed.and_then(|parsed| parsed.ok()?.demangle_with_options(&options).ok());
+    name.unwrap_or_else(|| symbol.to_owned())
 }
 
 impl Global {

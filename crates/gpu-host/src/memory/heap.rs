@@ -13,6 +13,8 @@ use crate::unpoisoned;
 
 pub(crate) struct Heap {
     limit: u64,
+    /// Bytes on each side of an allocation that belong to no other.
+    margin: usize,
     state: Mutex<State>,
 }
 
@@ -34,8 +36,8 @@ struct Block {
 }
 
 impl Heap {
-    pub(crate) fn new(limit: u64) -> Self {
-        Self { limit, state: Mutex::default() }
+    pub(crate) fn new(limit: u64, margin: usize) -> Self {
+        Self { limit, margin, state: Mutex::default() }
     }
 
     pub(crate) fn alloc(&self, len: usize) -> Result<DevicePtr> {
@@ -47,8 +49,10 @@ impl Heap {
         if wanted > free {
             return Err(refusal(&format!("{free} of {} are free", self.limit)));
         }
-        let block = Block::new(len).ok_or_else(|| refusal("the system has too little memory"))?;
-        let address = DevicePtr(block.start.0.next_multiple_of(ALIGNMENT as u64));
+        let block = Block::new(len.saturating_add(2 * self.margin));
+        let block = block.ok_or_else(|| refusal("the system has too little memory"))?;
+        let address =
+            DevicePtr(block.start.offset(self.margin).0.next_multiple_of(ALIGNMENT as u64));
         state.used += wanted;
         state.ranges.insert(address, Entry { len: wanted, block: Some(block) });
         Ok(address)

@@ -12,9 +12,9 @@ use crate::workers::Workers;
 const PIECE: u64 = 1 << 20;
 
 pub(crate) struct Transfer {
-    to: DevicePtr,
-    from: DevicePtr,
-    rows: Rows,
+    pub(crate) to: DevicePtr,
+    pub(crate) from: DevicePtr,
+    pub(crate) rows: Rows,
 }
 
 pub(crate) struct Fill {

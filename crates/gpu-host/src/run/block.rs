@@ -8,10 +8,11 @@ use std::{ptr, thread};
 
 use super::MAX_SHARED_MEMORY;
 use super::context::{Context, Entry, Exchange, Failure, LANES, THREADS, WARPS, request};
-use super::launch::Running;
+use super::launch::{Launch, Running};
 use super::stacks::Stacks;
 use super::switch::{self, Next};
 use super::warp::Warp;
+use crate::check::Watch;
 
 /// What a system thread needs to run blocks. Kernels see its first field.
 #[repr(C)]
@@ -116,6 +117,13 @@ impl Machine {
         unsafe {
             (*machine).prepare(running, shared_memory.cast());
             (running.launch.kernel.attach)(machine.cast());
+            let Launch { kernel, scope, args, .. } = &running.launch;
+            let fail = |cause: &str| running.fail(cause);
+            let _watch = (scope.as_deref().zip(kernel.checks.as_deref())).map(|(scope, module)| {
+                let own =
+                    [(machine.addr(), size_of::<Context>()), (args.as_ptr().addr(), args.len())];
+                Watch::start(scope, module, shared_memory.addr(), own, &fail)
+            });
             let mut next = blocks.start;
             while next < blocks.end && !running.has_failed() {
                 let (x, row) = (next % width, next / width);

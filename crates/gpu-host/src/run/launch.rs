@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::block::Machine;
 use super::grid_barrier::GridBarrier;
 use super::occupancy;
+use crate::check::{Ledger, Scope};
 use crate::image::Kernel;
 use crate::workers::{Workers, thread_builder};
 
@@ -23,6 +24,8 @@ pub(crate) struct Launch {
     /// A struct's padding may be uninitialised.
     pub(super) args: SmallVec<[MaybeUninit<u8>; 64]>,
     is_cooperative: bool,
+    /// What the kernel may touch, on a checking device.
+    pub(super) scope: Option<Arc<Scope>>,
 }
 
 /// A launch under way.
@@ -35,7 +38,12 @@ pub(super) struct Running {
 impl Launch {
     /// # Safety
     /// Each argument has as many bytes as the kernel's parameter.
-    pub(crate) unsafe fn new(kernel: Arc<Kernel>, raw: &RawLaunch<'_>, cores: u32) -> Result<Self> {
+    pub(crate) unsafe fn new(
+        kernel: Arc<Kernel>,
+        raw: &RawLaunch<'_>,
+        cores: u32,
+        ledger: Option<&Arc<Ledger>>,
+    ) -> Result<Self> {
         if let Some(extension) = raw.options.extensions().next() {
             return Err(Error::unsupported(format_args!("the launch option {extension:?}")));
         }
@@ -48,7 +56,9 @@ impl Launch {
             });
         }
         let is_cooperative = raw.options.is_cooperative();
-        let launch = Self { kernel, grid: raw.grid, block: raw.block, args, is_cooperative };
+        // SAFETY: the caller's promise.
+        let scope = ledger.map(|ledger| Arc::new(unsafe { Scope::new(ledger, params, raw) }));
+        let launch = Self { kernel, grid: raw.grid, block: raw.block, args, is_cooperative, scope };
         if is_cooperative {
             launch.check_fits_at_once(raw.shared_memory, cores)?;
         }

@@ -7,6 +7,7 @@ use gpu_core::backend::RawCallback;
 use gpu_core::{Error, Result};
 
 use super::Point;
+use crate::check::Ledger;
 use crate::memory::{Fill, Transfer};
 use crate::run::Launch;
 use crate::unpoisoned;
@@ -28,14 +29,17 @@ pub(crate) enum Work {
 
 pub(crate) struct Executor {
     workers: Workers,
+    /// A checking device has one.
+    pub(crate) ledger: Option<Arc<Ledger>>,
     fault: Arc<OnceLock<Error>>,
     /// Held for reading by all work that is running.
     running: RwLock<()>,
 }
 
 impl Executor {
-    pub(crate) fn new(threads: usize) -> Self {
-        Self { workers: Workers::new(threads), fault: Arc::default(), running: RwLock::default() }
+    pub(crate) fn new(threads: usize, is_checked: bool) -> Self {
+        let (workers, ledger) = (Workers::new(threads), is_checked.then(Arc::default));
+        Self { workers, ledger, fault: Arc::default(), running: RwLock::default() }
     }
 
     /// Gives the first fault. Whoever learns of it may free any memory, so it first waits for
@@ -59,8 +63,14 @@ impl Executor {
                 unsafe {
                     match work {
                         _ if self.fault.get().is_some() => {}
-                        Work::Transfer(transfer) => transfer.run(&self.workers),
-                        Work::Fill(fill) => fill.run(&self.workers),
+                        Work::Transfer(transfer) => {
+                            self.ledger.iter().for_each(|ledger| ledger.note_transfer(&transfer));
+                            transfer.run(&self.workers);
+                        }
+                        Work::Fill(fill) => {
+                            self.ledger.iter().for_each(|ledger| ledger.note_fill(&fill));
+                            fill.run(&self.workers);
+                        }
                         Work::Launch(launch) => launch.run(&self.workers, &self.fault),
                     }
                 }

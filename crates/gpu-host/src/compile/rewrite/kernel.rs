@@ -26,7 +26,7 @@ impl Rewriter<'_> {
         let bounds = bounds.map_or("()".into(), |at| tokens.spell(at + 1..tokens.skip(at + 1)));
         let name = self.full_name(open) + &self.template_arguments();
         let kernel = format!("::__se::Kernel<void({}), &{name}>", params.join(","));
-        self.replace(at, "__attribute__((used))");
+        self.replace(at, self.attributes("used", "flatten, noipa"));
         self.insert_after(
             body,
             format!(

@@ -26,13 +26,14 @@ struct Rewriter<'a> {
     depth: usize,
     /// The first token of the current declaration or statement.
     start: usize,
+    is_checked: bool,
 }
 
 /// Fails with a message in the compiler's form.
-pub(super) fn rewrite(source: &[u8]) -> Result<Vec<u8>, String> {
+pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String> {
     let tokens = Tokens::new(source);
-    let mut rewriter =
-        Rewriter { tokens, edits: Vec::new(), namespaces: Vec::new(), depth: 0, start: 0 };
+    let (edits, namespaces) = Default::default();
+    let mut rewriter = Rewriter { tokens, edits, namespaces, depth: 0, start: 0, is_checked };
     for at in 0..rewriter.tokens.len() {
         let visited = rewriter.visit(at);
         visited.map_err(|problem| format!("{}: error: {problem}", rewriter.tokens.location(at)))?;
@@ -71,7 +72,7 @@ impl Rewriter<'_> {
             }
             // Within an attribute it is the compiler's own word.
             b"__noinline__" if !tokens.is_any(at.wrapping_sub(1), &["(", ",", "::"]) => {
-                self.replace(at, "__attribute__((noinline))");
+                self.replace(at, self.attributes("noinline", "flatten"));
             }
             b"asm" | b"__asm" | b"__asm__" if !tokens.is_system(at) => self.assembly(at)?,
             b"wmma" | b"rocwmma"
@@ -143,6 +144,14 @@ impl Rewriter<'_> {
         self.replace(at, if is_empty { "__threadfence_block()" } else { "::__se::inline_ptx()" });
         self.erase(at + 1..self.tokens.skip(open));
         Ok(())
+    }
+
+    /// Checked code has the built-in functions inlined, so that a fault in one has its caller's line.
+    fn attributes(&self, always: &str, if_checked: &str) -> String {
+        match self.is_checked {
+            true => format!("__attribute__(({always}, {if_checked}))"),
+            false => format!("__attribute__(({always}))"),
+        }
     }
 
     fn replace(&mut self, at: usize, text: impl Into<String>) {

@@ -9,7 +9,8 @@ impl Rewriter<'_> {
         }
         let storage = if self.specifier(&["static"]).is_some() { "" } else { "static" };
         // Kernels read arrays through wider types, which a GPU's layout happens to allow.
-        self.replace(at, format!("__attribute__((aligned(64))) {storage} thread_local"));
+        let attributes = self.attributes("aligned(64)", "used");
+        self.replace(at, format!("{attributes} {storage} thread_local"));
     }
 
     /// Turns `extern __shared__ T name[]` into `T (&name)[] = ...`.
@@ -27,6 +28,12 @@ impl Rewriter<'_> {
             self.insert_after(last, " = ::__se::DynamicShared()");
         }
         self.erase(keyword..keyword + 1 + usize::from(self.tokens.is(keyword + 1, "\"C\"")));
-        self.replace(at, if self.depth == 0 { "static thread_local" } else { "" });
+        let storage = match (self.depth, self.is_checked) {
+            // The checks take what lies in `.tbss` for shared memory, and a reference is none.
+            (0, true) => "__attribute__((section(\".tdata\"))) static thread_local",
+            (0, false) => "static thread_local",
+            _ => "",
+        };
+        self.replace(at, storage);
     }
 }

@@ -1,0 +1,93 @@
+//! Words a fault.
+
+use super::MARGIN;
+use super::abi::{Event, Fault, Region, problem, uses};
+use super::watch::{Owner, Watcher};
+
+pub(super) fn describe(watcher: &Watcher<'_>, fault: &Fault) -> String {
+    let Fault { address, len, block, ref event, ref earlier, .. } = *fault;
+    let [place, other] = [event, earlier].map(|event| watcher.module.lines.place(event.place));
+    let (access, thread) = (access(event), earlier.thread);
+    let nearest = nearest(watcher, address);
+    let position = nearest.map_or(format!("address {address:#x}"), |it| position(it, address));
+    let sized = format!("{access} of {}", bytes(len));
+    let (what, detail) = match fault.problem {
+        problem::STRAY => match nearest {
+            Some((region, Owner::Constants)) if region.holds(address, len) => {
+                (format!("{sized} to a constant"), position)
+            }
+            Some((region, _)) if region.holds(address, len) => (
+                format!("{sized} to memory that was passed as `&`"),
+                format!(
+                    "{position}\n  help: pass it as `&mut`, or on the command line as `inout:`"
+                ),
+            ),
+            _ => (format!("out-of-bounds {sized}"), position),
+        },
+        problem::MISALIGNED => {
+            (format!("misaligned {access}: the address must be a multiple of {len}"), position)
+        }
+        problem::UNWRITTEN => (format!("{sized} that nothing has written"), position),
+        problem::RACE => (
+            format!("race on shared memory: {sized}"),
+            format!(
+                "{position}\n  with no barrier since the {} at {other} by thread {thread:?}",
+                self::access(earlier)
+            ),
+        ),
+        _ => (
+            "threads of a block wait at different barriers".into(),
+            format!("{other}, thread {thread:?} waits{}", other.callers()),
+        ),
+    };
+    let (callers, thread) = (place.callers(), event.thread);
+    format!("{place}: {what}{callers}\n  in block {block:?}, thread {thread:?}\n  at {detail}")
+}
+
+fn access(event: &Event) -> &'static str {
+    match event.uses {
+        bits if bits & uses::ATOMIC != 0 => "atomic access",
+        bits if bits & uses::WRITE != 0 => "write",
+        bits if bits & uses::READ != 0 => "read",
+        _ => "access",
+    }
+}
+
+fn bytes(count: u64) -> String {
+    format!("{count} byte{}", if count == 1 { "" } else { "s" })
+}
+
+fn distance(region: &Region, address: u64) -> u64 {
+    match address.checked_sub(region.end()) {
+        Some(beyond) => beyond.saturating_add(1),
+        None => region.start.saturating_sub(address),
+    }
+}
+
+/// The region that the access was most likely meant for. Far from all, that is an argument.
+fn nearest<'a>(watcher: &'a Watcher<'_>, address: u64) -> Option<(&'a Region, Owner<'a>)> {
+    let all = watcher.regions.iter().zip(watcher.owners.iter().copied());
+    let likely = all.filter(|(region, owner)| match owner {
+        Owner::Internal => false,
+        Owner::Argument(_) | Owner::Named => true,
+        _ => distance(region, address) <= MARGIN as u64,
+    });
+    likely.min_by_key(|(region, _)| distance(region, address))
+}
+
+fn position((region, owner): (&Region, Owner<'_>), address: u64) -> String {
+    let name = match owner {
+        Owner::Argument(index) => format!("argument {}", index + 1),
+        Owner::Named => "memory that is named beside the arguments".into(),
+        Owner::Shared(variable) => format!("the shared variable `{}`", variable.name()),
+        Owner::DynamicShared => "dynamic shared memory".into(),
+        Owner::Variable(variable) => format!("the variable `{}`", variable.name()),
+        Owner::Constants | Owner::Internal => "the module's constants".into(),
+    };
+    let (offset, size) = (address.wrapping_sub(region.start) as i64, bytes(region.len));
+    match distance(region, address) <= MARGIN as u64 {
+        true => format!("byte {offset} of {name}, which has {size}"),
+        false if address < MARGIN as u64 => format!("byte {address} from a null pointer"),
+        false => format!("address {address:#x}, in no buffer: the nearest is {name}, of {size}"),
+    }
+}

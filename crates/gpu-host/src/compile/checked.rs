@@ -1,0 +1,100 @@
+//! Compiles kernels that call a hook at each access, and links them with the hooks.
+
+use std::hash::Hash;
+use std::process::Command;
+
+use gpu_core::{Error, Result};
+
+use super::folder::{BUILT_IN, Folder};
+use super::{Compiler, flags, headers};
+use crate::image::Target;
+
+const KERNEL: &[&str] = &[
+    "-D__SE_CHECK",
+    "-g1",
+    "-fsanitize=thread,alignment",
+    "-fno-sanitize-recover=alignment",
+    "--param=tsan-instrument-func-entry-exit=0",
+    "-Wno-tsan",
+    "-fno-builtin-memcpy",
+    "-fno-builtin-memmove",
+    "-fno-builtin-memset",
+    // Each access stays where the source has it, and none is made up or merged with another.
+    "-O1",
+    "-fno-tree-loop-im",
+    "-fno-tree-sink",
+    "-fno-tree-cselim",
+    "-fno-ipa-modref",
+    "-fno-aggressive-loop-optimizations",
+    // This has multiplications and additions fused, as they are without checks.
+    "-fexpensive-optimizations",
+    "-finline-functions",
+    // The variables are moved apart afterwards.
+    "-fno-section-anchors",
+    // The hooks' state is there.
+    if cfg!(target_arch = "x86_64") { "-ffixed-r15" } else { "-ffixed-x28" },
+];
+
+const HOOKS: &[&str] = &[
+    "-O2",
+    "-g0",
+    "-w",
+    "-fno-sanitize=all",
+    "-fno-tree-loop-distribute-patterns",
+    "-fno-ipa-icf",
+    "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free",
+    "-Wl,--wrap=sincos,--wrap=frexp,--wrap=modf,--wrap=remquo",
+    "-Wl,--wrap=sincosf,--wrap=frexpf,--wrap=modff,--wrap=remquof",
+];
+
+/// Goes before each variable, so that an index just outside one does not reach the next. It is a
+/// multiple of any alignment that a GPU allows.
+const GAP: &[u8] = b"\t.zero 4096\n";
+
+/// All that decides what the checks add to an image.
+pub(super) fn setup() -> impl Hash {
+    (headers::CHECK, KERNEL, HOOKS, GAP)
+}
+
+/// What the kernel's own options are followed by.
+pub(super) fn flags(compiler: &Compiler) -> Result<Vec<&'static str>> {
+    if compiler.is_clang() {
+        return Err(Error::unsupported(format_args!("checking kernels with {compiler}"))
+            .with_remedy("install g++, and name it in the variable CXX"));
+    }
+    Ok(KERNEL.to_vec())
+}
+
+/// The command that builds the kernel's assembly and the hooks, less its output and libraries.
+pub(super) fn linker(
+    compiler: &Compiler,
+    target: Target,
+    folder: &Folder,
+    assembly: &[u8],
+) -> Result<Command> {
+    for (name, text) in headers::CHECK {
+        folder.write(&format!("{BUILT_IN}/{name}"), text.as_bytes())?;
+    }
+    let mut command = compiler.command();
+    command.args(flags::ALWAYS).args(target.flags()).args(HOOKS);
+    command.arg(folder.write("kernel.s", &adapt(&folder.hide_path(assembly)))?);
+    command.arg(folder.path(BUILT_IN).join(headers::HOOKS));
+    Ok(command)
+}
+
+/// Spaces the variables out, and keeps the sanitizer's constructor from running on loading.
+fn adapt(assembly: &[u8]) -> Vec<u8> {
+    let mut adapted = Vec::with_capacity(assembly.len());
+    for line in assembly.split_inclusive(|&byte| byte == b'\n') {
+        if line.starts_with(b"\t.section\t.init_array.00099,") {
+            adapted.extend_from_slice(b"\t.data\n");
+            continue;
+        }
+        let symbol = line.strip_prefix(b"\t.type\t").filter(|rest| rest.ends_with(b"object\n"));
+        if symbol.is_some_and(|symbol| !symbol.starts_with(b".")) {
+            adapted.extend_from_slice(GAP);
+        }
+        adapted.extend_from_slice(line);
+    }
+    adapted
+}

@@ -1,0 +1,84 @@
+//! What the checks need to know of a module that was compiled with them.
+
+use std::mem::transmute;
+
+use object::{Object as _, ObjectSection, ObjectSymbol, SymbolKind};
+
+use super::elf::{Elf, Refusal};
+use super::lines::Lines;
+use super::module::source_name;
+use crate::check::Begin;
+
+/// The function that only a checked image exports.
+pub(super) const BEGIN: &str = "streamexec_begin_checks";
+/// The thread-local whose address that function gives.
+const ANCHOR: &str = "threadIdx";
+/// The other thread-locals that belong to the headers and the compiler start so.
+const INTERNAL: [&str; 3] = ["_ZN4__se", "_ZGV", "__tls_guard"];
+const INDICES: [&str; 4] = [ANCHOR, "blockIdx", "blockDim", "gridDim"];
+
+/// Its addresses hold only while its module is loaded.
+pub(crate) struct Checked {
+    pub(crate) begin: Begin,
+    /// The `__shared__` variables. Their starts count from the anchor, and wrap around.
+    pub(crate) shared: Vec<Object>,
+    /// The other thread-locals, likewise.
+    pub(crate) locals: Vec<Object>,
+    pub(crate) variables: Vec<Object>,
+    /// The sections that hold constants and strings.
+    pub(crate) constants: Vec<Object>,
+    pub(crate) lines: Lines,
+}
+
+pub(crate) struct Object {
+    symbol: String,
+    pub(crate) start: u64,
+    pub(crate) len: u64,
+}
+
+impl Checked {
+    /// # Safety
+    /// The image is the whole output of a checked compilation, and is loaded at `base`.
+    pub(super) unsafe fn read(image: &[u8], base: *const u8) -> Result<Self, Refusal> {
+        let elf = Elf::parse(image)?;
+        let anchor = elf.file.symbols().find(|symbol| symbol.name() == Ok(ANCHOR));
+        let (Some(begin), Some(anchor)) = (elf.address_of(BEGIN), anchor) else {
+            return Err("it is damaged: a part of its checks is missing".into());
+        };
+        // SAFETY: the hooks define the function with this type.
+        let begin = unsafe { transmute::<*const u8, Begin>(base.wrapping_add(begin as usize)) };
+        let base = base.addr() as u64;
+        let [mut shared, mut locals, mut variables, mut constants] = [const { Vec::new() }; 4];
+        for symbol in elf.file.symbols().filter(|symbol| symbol.size() > 0) {
+            let section = symbol.section_index().and_then(|it| elf.file.section_by_index(it).ok());
+            let (Ok(name), Some(section)) = (symbol.name(), section) else { continue };
+            let is_internal =
+                INDICES.contains(&name) || INTERNAL.iter().any(|start| name.starts_with(start));
+            let from_anchor = anchor.address().wrapping_neg();
+            let (list, origin) = match (symbol.kind(), section.name()) {
+                (SymbolKind::Tls, Ok(".tbss")) if !is_internal => (&mut shared, from_anchor),
+                (SymbolKind::Tls, _) => (&mut locals, from_anchor),
+                (SymbolKind::Data, Ok(".data" | ".bss")) => (&mut variables, base),
+                _ => continue,
+            };
+            let start = origin.wrapping_add(symbol.address());
+            list.push(Object { symbol: name.to_owned(), start, len: symbol.size() });
+        }
+        for name in [".rodata", ".data.rel.ro"] {
+            constants.extend(elf.file.section_by_name(name).map(|section| Object {
+                symbol: name.to_owned(),
+                start: base.wrapping_add(section.address()),
+                len: section.size(),
+            }));
+        }
+        Ok(Self { begin, shared, locals, variables, constants, lines: Lines::new(&elf, base) })
+    }
+}
+
+impl Object {
+    /// Its name in the source, without the function or namespace that it is in.
+    pub(crate) fn name(&self) -> String {
+        let name = source_name(&self.symbol);
+        name.rsplit("::").next().unwrap_or_default().to_owned()
+    }
+}
