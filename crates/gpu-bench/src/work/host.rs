@@ -1,4 +1,4 @@
-//! The CPU backend's cost for a plain kernel, and for a barrier.
+//! The CPU backend's cost for a plain kernel, for a barrier, and for its checks.
 
 use std::hint::black_box;
 use std::time::Duration;
@@ -28,6 +28,20 @@ const SOURCE: &str = r#"
         }
         out[blockIdx.x * 256 + threadIdx.x] = value;
     }
+
+    __global__ void multiply(float* c, const float* a, const float* b, unsigned n) {
+        __shared__ float left[16][16], right[16][16];
+        unsigned x = threadIdx.x, y = threadIdx.y, column = blockIdx.x * 16 + x, row = blockIdx.y * 16 + y;
+        float sum = 0;
+        for (unsigned start = 0; start < n; start += 16) {
+            left[y][x] = a[row * n + start + x];
+            right[y][x] = b[(start + y) * n + column];
+            __syncthreads();
+            for (unsigned k = 0; k < 16; ++k) sum += left[y][k] * right[k][x];
+            __syncthreads();
+        }
+        c[row * n + column] = sum;
+    }
 "#;
 const LEN: usize = 1 << 22;
 const REPEATS: u32 = 8;
@@ -42,6 +56,7 @@ pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
             Ok(())
         })
     };
+    let one_core = HostOptions::new().threads(1);
     let contest = |work, target, entrants| Contest {
         work,
         repeats: REPEATS,
@@ -53,7 +68,7 @@ pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
     judge.contest(contest(
         "Host saxpy of 4 Mi elements, on one core".into(),
         Target::Time(2.5),
-        vec![Entrant::new("streamexec", saxpy(1)?), Entrant::new("plain loop", plain)],
+        vec![Entrant::new("streamexec", saxpy(&one_core)?), Entrant::new("plain loop", plain)],
     ))?;
 
     // Memory is shared among the cores, so half of the ideal counts as scaling.
@@ -61,15 +76,35 @@ pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
     judge.contest(contest(
         format!("The same on {cores} cores"),
         Target::Speed(cores as f64 / 2.0),
-        vec![Entrant::new("streamexec", saxpy(cores)?), Entrant::new("one core", saxpy(1)?)],
+        vec![
+            Entrant::new("streamexec", saxpy(&HostOptions::new().threads(cores))?),
+            Entrant::new("one core", saxpy(&one_core)?),
+        ],
     ))?;
 
     judge.figure("Host barrier, for each thread, on one core", barrier()?, 20.0, "ns");
-    Ok(())
+
+    let checked = one_core.clone().check(true);
+    judge.contest(contest(
+        "Host saxpy with checks".into(),
+        Target::Time(30.0),
+        vec![
+            Entrant::new("streamexec", saxpy(&checked)?),
+            Entrant::new("unchecked", saxpy(&one_core)?),
+        ],
+    ))?;
+    judge.contest(contest(
+        "Host tiled 128 x 128 matrix product with checks".into(),
+        Target::Time(30.0),
+        vec![
+            Entrant::new("streamexec", product(&checked)?),
+            Entrant::new("unchecked", product(&one_core)?),
+        ],
+    ))
 }
 
-fn saxpy(cores: usize) -> Result<impl FnMut() -> Result<Duration>> {
-    let device = HostOptions::new().threads(cores).open()?;
+fn saxpy(options: &HostOptions) -> Result<impl FnMut() -> Result<Duration> + use<>> {
+    let device = options.open()?;
     let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel("saxpy")?);
     let (x, mut y) = (stream.upload(&vec![1.0f32; LEN])?, stream.upload(&vec![2.0f32; LEN])?);
     Ok(move || {
@@ -78,6 +113,25 @@ fn saxpy(cores: usize) -> Result<impl FnMut() -> Result<Duration>> {
                 let args = (&mut y, &x, 3.0f32, LEN as u32);
                 // SAFETY: it touches only the first n elements, and writes only y.
                 unsafe { stream.launch(&kernel, Grid::covering(LEN), args) }?;
+            }
+            Ok(stream.synchronize()?)
+        })
+    })
+}
+
+/// Nearly all that it does is to read shared memory, which is the dearest access to check.
+fn product(options: &HostOptions) -> Result<impl FnMut() -> Result<Duration> + use<>> {
+    const SIDE: usize = 128;
+    let device = options.open()?;
+    let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel("multiply")?);
+    let (a, mut c) =
+        (stream.upload(&vec![1.0f32; SIDE * SIDE])?, stream.alloc::<f32>(SIDE * SIDE)?);
+    Ok(move || {
+        time(1, || {
+            for _ in 0..REPEATS {
+                let grid = Grid::new([SIDE / 16; 2], [16, 16]);
+                // SAFETY: each thread writes its own element of c, and barriers part the tiles' uses.
+                unsafe { stream.launch(&kernel, grid, (&mut c, &a, &a, SIDE as u32)) }?;
             }
             Ok(stream.synchronize()?)
         })

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod arrays;
+mod check;
 mod compiled;
 mod devices;
 #[cfg(target_os = "linux")]

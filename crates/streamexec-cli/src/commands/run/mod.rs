@@ -141,6 +141,14 @@ impl Run {
     }
 
     fn open_device(&self) -> Result<Device> {
+        if self.check {
+            if let Some(other) =
+                self.device.as_deref().filter(|it| !["host", "host:0"].contains(it))
+            {
+                bail!(Usage(format!("`--check` runs on the CPU, not on `{other}`")));
+            }
+            return Ok(streamexec::host::HostOptions::new().check(true).open()?);
+        }
         match self.device.as_deref().map(streamexec::device) {
             Some(Err(error)) if error.kind() == ErrorKind::InvalidArgument => {
                 bail!(Usage(error.to_string()))

@@ -70,6 +70,10 @@ pub struct Run {
     /// Write a timeline of the run, with the device's times, for ui.perfetto.dev
     #[arg(long, value_name = "FILE.json")]
     pub(super) trace: Option<PathBuf>,
+
+    /// Run on the CPU, and stop at a bad access, a race or a divergent barrier with its line
+    #[arg(long)]
+    pub(super) check: bool,
 }
 
 fn parse_kernel(text: &str) -> Result<String> {
