@@ -118,6 +118,9 @@ planted! {
     divergent_barrier: 0 16 "threads of a block wait at different barriers" "[0, 0, 0] waits";
     read_unwritten: 1 36 "read of 4 bytes that nothing has written" "byte 400 of argument 3";
     accumulate_into_unwritten: 0 9 "atomic access of 4 bytes that nothing" "400 of argument 3";
+    unsigned_index_below_zero: 0 0 "out-of-bounds read" "byte -4 of the shared variable `tile`";
+    variable_past_end: 0 4 "out-of-bounds write" "byte 16 of the variable `weights`";
+    division_by_zero: 0 8 "integer division by zero";
 }
 
 #[test]

@@ -129,3 +129,22 @@ KERNEL(read_unwritten) {
 KERNEL(accumulate_into_unwritten) {
     if (INDEX == 9) atomicAdd(fresh + 100, 1.0f);  // accumulate_into_unwritten
 }
+
+KERNEL(unsigned_index_below_zero) {
+    __shared__ float tile[64];
+    tile[threadIdx.x] = in[INDEX];
+    __syncthreads();
+    out[INDEX] = tile[threadIdx.x - 1];  // unsigned_index_below_zero
+}
+
+static __device__ float before[4], weights[4], after[4];
+
+KERNEL(variable_past_end) {
+    if (INDEX != 4) return;
+    before[0] = after[0] = 1;
+    weights[int(4 * in[0])] = 1;  // variable_past_end
+}
+
+KERNEL(division_by_zero) {
+    out[INDEX] = 100 / (INDEX - 8);  // division_by_zero
+}

@@ -87,7 +87,7 @@ extern "C" __attribute__((visibility("default"))) void streamexec_attach(__se::C
 #endif
 
 // The compiler calls this in place of a division that would end the process with SIGFPE.
-extern "C" __attribute__((used, cold)) void
+extern "C" __attribute__((used, cold, no_sanitize("thread", "alignment"))) void
 __ubsan_handle_divrem_overflow_abort(void* data, void*, void*) {
     const __se::Location* at = (const __se::Location*)data;
     __se::fail("integer division by zero", at->file, at->line);

@@ -8,8 +8,12 @@ pub(super) fn describe(watcher: &Watcher<'_>, fault: &Fault) -> String {
     let Fault { address, len, block, ref event, ref earlier, .. } = *fault;
     let [place, other] = [event, earlier].map(|event| watcher.module.lines.place(event.place));
     let (access, thread) = (access(event), earlier.thread);
-    let nearest = nearest(watcher, address);
-    let position = nearest.map_or(format!("address {address:#x}"), |it| position(it, address));
+    let meant = unwrapped(watcher, address).unwrap_or(address);
+    let nearest = nearest(watcher, meant);
+    let mut position = nearest.map_or(format!("address {address:#x}"), |it| position(it, meant));
+    if meant != address {
+        position += "\n  through an unsigned index that has wrapped around";
+    }
     let sized = format!("{access} of {}", bytes(len));
     let (what, detail) = match fault.problem {
         problem::STRAY => match nearest {
@@ -73,6 +77,15 @@ fn nearest<'a>(watcher: &'a Watcher<'_>, address: u64) -> Option<(&'a Region, Ow
         _ => distance(region, address) <= MARGIN as u64,
     });
     likely.min_by_key(|(region, _)| distance(region, address))
+}
+
+/// Where an index such as `threadIdx.x - 1` would lead if it were signed, if that explains the access.
+fn unwrapped(watcher: &Watcher<'_>, address: u64) -> Option<u64> {
+    let is_near = |address| {
+        nearest(watcher, address).is_some_and(|(it, _)| distance(it, address) <= MARGIN as u64)
+    };
+    let mut signed = (1..=64u64).filter_map(|element_size| address.checked_sub(element_size << 32));
+    if is_near(address) { None } else { signed.find(|&address| is_near(address)) }
 }
 
 fn position((region, owner): (&Region, Owner<'_>), address: u64) -> String {

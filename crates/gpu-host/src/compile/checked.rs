@@ -47,9 +47,9 @@ const HOOKS: &[&str] = &[
     "-Wl,--wrap=sincosf,--wrap=frexpf,--wrap=modff,--wrap=remquof",
 ];
 
-/// Goes before each variable, so that an index just outside one does not reach the next. It is a
+/// Bytes before each variable, so that an index just outside one does not reach the next. It is a
 /// multiple of any alignment that a GPU allows.
-const GAP: &[u8] = b"\t.zero 4096\n";
+const GAP: usize = 4096;
 
 /// All that decides what the checks add to an image.
 pub(super) fn setup() -> impl Hash {
@@ -85,14 +85,16 @@ pub(super) fn linker(
 /// Spaces the variables out, and keeps the sanitizer's constructor from running on loading.
 fn adapt(assembly: &[u8]) -> Vec<u8> {
     let mut adapted = Vec::with_capacity(assembly.len());
-    for line in assembly.split_inclusive(|&byte| byte == b'\n') {
+    for (number, line) in assembly.split_inclusive(|&byte| byte == b'\n').enumerate() {
         if line.starts_with(b"\t.section\t.init_array.00099,") {
             adapted.extend_from_slice(b"\t.data\n");
             continue;
         }
         let symbol = line.strip_prefix(b"\t.type\t").filter(|rest| rest.ends_with(b"object\n"));
         if symbol.is_some_and(|symbol| !symbol.starts_with(b".")) {
-            adapted.extend_from_slice(GAP);
+            adapted.extend(format!("\t.zero {GAP}\n").bytes());
+        } else if line.starts_with(b"\t.comm\t") {
+            adapted.extend(format!("\t.lcomm .Lgap{number}, {GAP}\n").bytes());
         }
         adapted.extend_from_slice(line);
     }

@@ -179,7 +179,11 @@ impl Run {
             unsafe { stream.launch(kernel, grid, &list)? };
             let time = timer.stop().and_then(|timer| timer.elapsed());
             let time = time.and_then(|time| stream.synchronize().map(|()| time));
-            times.push(time.with_context(|| format!("kernel `{}` failed", self.kernel))?);
+            times.push(match time {
+                // The CPU names the kernel itself.
+                Err(error) if error.message().starts_with("kernel `") => return Err(error.into()),
+                time => time.with_context(|| format!("kernel `{}` failed", self.kernel))?,
+            });
         }
         Ok(times)
     }
