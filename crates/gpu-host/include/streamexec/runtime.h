@@ -5,9 +5,9 @@
 
 #ifdef __SE_CHECK
 // check/threads.h has these. To a thread they are constant, and reading a constant calls no hook.
+// Nothing with a constructor counts as constant, so the sizes are of a type that converts to `dim3`.
 #pragma GCC visibility push(hidden)
-extern const __thread uint3 threadIdx, blockIdx;
-extern const __thread dim3 blockDim, gridDim;
+extern const __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 namespace __se {
 extern __thread Context* const context;
 unsigned suspend(Request request, u64 value, unsigned mask, unsigned line);

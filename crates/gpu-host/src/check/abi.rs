@@ -1,6 +1,6 @@
 //! What the hooks and the runtime share. It mirrors `include/streamexec/check/state.h`.
 
-/// Readies the calling system thread's hooks, and gives the address of its `threadIdx`. It reads no
+/// Readies the calling system thread's hooks, and gives where its thread-locals start. It reads no
 /// region yet.
 pub(crate) type Begin = unsafe extern "C" fn(*const Hooks) -> u64;
 
@@ -63,6 +63,8 @@ pub(crate) struct Hooks {
     pub(super) regions: *const Region,
     pub(super) region_count: u64,
     pub(super) shared_words: u64,
+    /// Where `threadIdx` is among the module's thread-locals.
+    pub(super) anchor: u64,
     pub(super) scratch: *mut u8,
     pub(super) find: unsafe extern "C" fn(*const Hooks, u64, u64, *mut Region) -> bool,
     pub(super) is_same_place: unsafe extern "C" fn(*const Hooks, u64, u64) -> bool,

@@ -72,6 +72,7 @@ impl<'a> Watch<'a> {
             regions: ptr::null(),
             region_count: 0,
             shared_words,
+            anchor: module.anchor,
             scratch: scratch.as_mut_ptr(),
             find,
             is_same_place,
@@ -83,11 +84,11 @@ impl<'a> Watch<'a> {
         let watcher = NonNull::from(Box::leak(Box::new(watcher)));
         // SAFETY: the module is loaded, and the scratch memory is as large as the hooks need. They
         // keep the pointer, but use it only once a kernel runs, when this borrow has ended.
-        let (anchor, own) =
+        let (locals, own) =
             unsafe { ((module.begin)(watcher.as_ptr().cast()), &mut *watcher.as_ptr()) };
-        own.add_shared(anchor, dynamic_shared as u64);
+        own.add_shared(locals, dynamic_shared as u64);
         own.add_arguments();
-        own.add_module(anchor);
+        own.add_module(locals);
         for (start, len) in internal {
             own.add(Region::new(start as u64, len as u64, false), Owner::Internal);
         }
@@ -110,10 +111,9 @@ impl<'a> Watcher<'a> {
         self.owners.push(owner);
     }
 
-    fn add_shared(&mut self, anchor: u64, dynamic: u64) {
+    fn add_shared(&mut self, locals: u64, dynamic: u64) {
         let declared = self.module.shared.iter();
-        let declared =
-            declared.map(|it| (anchor.wrapping_add(it.start), it.len, Owner::Shared(it)));
+        let declared = declared.map(|it| (locals + it.start, it.len, Owner::Shared(it)));
         let dynamic = (dynamic, self.scope.dynamic_shared.into(), Owner::DynamicShared);
         let mut cells = 1;
         for (start, len, owner) in declared.chain([dynamic]) {
@@ -139,7 +139,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn add_module(&mut self, anchor: u64) {
+    fn add_module(&mut self, locals: u64) {
         let module = self.module;
         for variable @ &Object { start, len, .. } in &module.variables {
             // A variable that the launch names may be used only as it is named.
@@ -151,10 +151,7 @@ impl<'a> Watcher<'a> {
             self.add(Region::new(section.start, section.len, false), Owner::Constants);
         }
         for local in &module.locals {
-            self.add(
-                Region::new(anchor.wrapping_add(local.start), local.len, true),
-                Owner::Internal,
-            );
+            self.add(Region::new(locals + local.start, local.len, true), Owner::Internal);
         }
     }
 

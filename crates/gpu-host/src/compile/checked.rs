@@ -29,6 +29,7 @@ const KERNEL: &[&str] = &[
     // This has multiplications and additions fused, as they are without checks.
     "-fexpensive-optimizations",
     "-finline-functions",
+    "-ftls-model=local-dynamic",
     // The variables are moved apart afterwards.
     "-fno-section-anchors",
     // The hooks' state is there.
@@ -42,6 +43,8 @@ const HOOKS: &[&str] = &[
     "-fno-sanitize=all",
     "-fno-tree-loop-distribute-patterns",
     "-fno-ipa-icf",
+    "-ftls-model=local-dynamic",
+    "-fno-tree-vectorize",
     "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free",
     "-Wl,--wrap=sincos,--wrap=frexp,--wrap=modf,--wrap=remquo",
     "-Wl,--wrap=sincosf,--wrap=frexpf,--wrap=modff,--wrap=remquof",
@@ -50,6 +53,8 @@ const HOOKS: &[&str] = &[
 /// Bytes before each variable, so that an index just outside one does not reach the next. It is a
 /// multiple of any alignment that a GPU allows.
 const GAP: usize = 4096;
+
+const FIND_LOCAL: &[u8] = b"__tls_get_addr";
 
 /// All that decides what the checks add to an image.
 pub(super) fn setup() -> impl Hash {
@@ -82,12 +87,23 @@ pub(super) fn linker(
     Ok(command)
 }
 
-/// Spaces the variables out, and keeps the sanitizer's constructor from running on loading.
+/// Spaces the variables out, has the hooks find thread-locals, and keeps the sanitizer's constructor
+/// from running on loading.
 fn adapt(assembly: &[u8]) -> Vec<u8> {
     let mut adapted = Vec::with_capacity(assembly.len());
     for (number, line) in assembly.split_inclusive(|&byte| byte == b'\n').enumerate() {
         if line.starts_with(b"\t.section\t.init_array.00099,") {
             adapted.extend_from_slice(b"\t.data\n");
+            continue;
+        }
+        // Only the local-dynamic form is a plain call, with no prefix.
+        if line.starts_with(b"\tcall\t")
+            && adapted.ends_with(b"@tlsld(%rip), %rdi\n")
+            && let Some(at) = memchr::memmem::find(line, FIND_LOCAL)
+        {
+            adapted.extend(
+                [&line[..at], b"__se_thread_local", &line[at + FIND_LOCAL.len()..]].concat(),
+            );
             continue;
         }
         let symbol = line.strip_prefix(b"\t.type\t").filter(|rest| rest.ends_with(b"object\n"));

@@ -11,7 +11,7 @@ use crate::check::Begin;
 
 /// The function that only a checked image exports.
 pub(super) const BEGIN: &str = "streamexec_begin_checks";
-/// The thread-local whose address that function gives.
+/// The thread-local by which that function finds the others.
 const ANCHOR: &str = "threadIdx";
 /// The other thread-locals that belong to the headers and the compiler start so.
 const INTERNAL: [&str; 3] = ["_ZN4__se", "_ZGV", "__tls_guard"];
@@ -20,7 +20,9 @@ const INDICES: [&str; 4] = [ANCHOR, "blockIdx", "blockDim", "gridDim"];
 /// Its addresses hold only while its module is loaded.
 pub(crate) struct Checked {
     pub(crate) begin: Begin,
-    /// The `__shared__` variables. Their starts count from the anchor, and wrap around.
+    /// Where that one is among the thread-locals.
+    pub(crate) anchor: u64,
+    /// The `__shared__` variables. Their starts count from that of the thread-locals.
     pub(crate) shared: Vec<Object>,
     /// The other thread-locals, likewise.
     pub(crate) locals: Vec<Object>,
@@ -54,14 +56,13 @@ impl Checked {
             let (Ok(name), Some(section)) = (symbol.name(), section) else { continue };
             let is_internal =
                 INDICES.contains(&name) || INTERNAL.iter().any(|start| name.starts_with(start));
-            let from_anchor = anchor.address().wrapping_neg();
             let (list, origin) = match (symbol.kind(), section.name()) {
-                (SymbolKind::Tls, Ok(".tbss")) if !is_internal => (&mut shared, from_anchor),
-                (SymbolKind::Tls, _) => (&mut locals, from_anchor),
+                (SymbolKind::Tls, Ok(".tbss")) if !is_internal => (&mut shared, 0),
+                (SymbolKind::Tls, _) => (&mut locals, 0),
                 (SymbolKind::Data, Ok(".data" | ".bss")) => (&mut variables, base),
                 _ => continue,
             };
-            let start = origin.wrapping_add(symbol.address());
+            let start = symbol.address().wrapping_add(origin);
             list.push(Object { symbol: name.to_owned(), start, len: symbol.size() });
         }
         for name in [".rodata", ".data.rel.ro"] {
@@ -71,7 +72,8 @@ impl Checked {
                 len: section.size(),
             }));
         }
-        Ok(Self { begin, shared, locals, variables, constants, lines: Lines::new(&elf, base) })
+        let (anchor, lines) = (anchor.address(), Lines::new(&elf, base));
+        Ok(Self { begin, anchor, shared, locals, variables, constants, lines })
     }
 }
 

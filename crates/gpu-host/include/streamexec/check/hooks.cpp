@@ -32,38 +32,48 @@ HOT bool is_written(const unsigned char* marks, u64 len, unsigned use) {
     return is_written<u64>(marks) && is_written<u64>(marks + len - 8);
 }
 
-HOT void touch(const Region& region, u64 address, u64 len, unsigned use, u64 place) {
-    if (region.cells) return note_shared(region, address, len, use, place);
+HOT void note_device(const Region& region, u64 address, u64 len, unsigned use, u64 place) {
     if (!region.written) return;
     unsigned char* marks = region.written + (address - region.start);
     if (use & READ && !is_written(marks, len, use)) stop(UNWRITTEN, address, len, use, place);
     if (use & WRITE) __builtin_constant_p(len) ? __builtin_memset(marks, 1, len) : __real_memset(marks, 1, len);
 }
 
-__attribute__((noinline)) static void search(Region& site, u64 address, u64 len, unsigned use, u64 place) {
-    const Watch* watch = state->watch;
-    const Region *region = watch->regions, *end = region + watch->region_count;
-    while (region < end && !allows(*region, address, len, use)) region++;
-    if (region < end)
-        site = *region;
-    else if (!watch->find(watch, address, len, &site) || !allows(site, address, len, use))
-        stop(STRAY, address, len, use, place);
-}
+HOT Region& site_of(u64 place) { return state->sites[place / 4 % SITES]; }
 
-HOT void check(const volatile void* at, u64 len, unsigned use, u64 place) {
-    const u64 address = (u64)at;
-    Region& site = state->sites[place / 4 % SITES];
-    if (__builtin_expect(!allows(site, address, len, use), 0)) {
-        char lowest;
-        if (address > (u64)&lowest && address < state->stack_top && len <= state->stack_top - address) return;
-        search(site, address, len, use, place);
-    }
-    touch(site, address, len, use, place);
-}
-
-// For what is too rare to be worth a copy of `check`.
 __attribute__((noinline)) static void check_any(const volatile void* at, u64 len, unsigned use, u64 place) {
-    if (len) check(at, len, use, place);
+    const u64 address = (u64)at, top = state->stack_top;
+    if (!len || (address > (u64)__builtin_frame_address(0) && address < top && len <= top - address)) return;
+    Region& site = site_of(place);
+    if (!allows(site, address, len, use)) {
+        const Watch* watch = state->watch;
+        const Region *region = watch->regions, *end = region + watch->region_count;
+        while (region < end && !allows(*region, address, len, use)) region++;
+        if (region < end)
+            site = *region;
+        else if (!watch->find(watch, address, len, &site) || !allows(site, address, len, use))
+            stop(STRAY, address, len, use, place);
+    }
+    site.cells ? note_any(site, address, len, use, place) : note_device(site, address, len, use, place);
+}
+
+template <u64 len, unsigned use> HOT Window& window_of(u64 place) {
+    return state->windows[(2 * __builtin_ctz(len) + (use == WRITE)) * WINDOWS + place / 4 % WINDOWS];
+}
+
+// The same, and quicker for a place that uses the region that it used last.
+template <u64 len, unsigned use> __attribute__((noinline)) static void check_site(void* at, u64 place) {
+    const Region& site = site_of(place);
+    if (__builtin_expect(!allows(site, (u64)at, len, use), 0)) return check_any(at, len, use, place);
+    if (site.cells)
+        return len == 4 ? note_word<use>(site, (u64)at, place) : note_any(site, (u64)at, len, use, place);
+    if (site.written) return note_device(site, (u64)at, len, use, place);
+    window_of<len, use>(place) = {site.start, site.len - len + 1};
+}
+
+template <u64 len, unsigned use> HOT void check(void* at, u64 place) {
+    const Window& window = window_of<len, use>(place);
+    if (__builtin_expect((u64)at - window.start >= window.count, 0)) check_site<len, use>(at, place);
 }
 
 __attribute__((noinline)) static void check_atomic(const volatile void* at, u64 len, unsigned use, u64 place) {
@@ -83,8 +93,8 @@ struct Mismatch {
 using namespace __se;
 
 #define PLAIN(len)                                                              \
-    void __tsan_read##len(void* at) { check(at, len, READ, PLACE); }            \
-    void __tsan_write##len(void* at) { check(at, len, WRITE, PLACE); }
+    void __tsan_read##len(void* at) { check<len, READ>(at, PLACE); }            \
+    void __tsan_write##len(void* at) { check<len, WRITE>(at, PLACE); }
 
 #define CHANGE(bits, T, name, builtin)                                          \
     T __tsan_atomic##bits##_##name(T* at, T value, int) {                       \
@@ -130,6 +140,9 @@ extern "C" {
 PLAIN(1) PLAIN(2) PLAIN(4) PLAIN(8) PLAIN(16)
 ATOMICS(8, unsigned char) ATOMICS(16, unsigned short) ATOMICS(32, unsigned) ATOMICS(64, u64)
 MATHS(float, f) MATHS(double, )
+
+// It takes the place of `__tls_get_addr`, which is slow for all but the library loaded last.
+char* __se_thread_local(const u64* module_and_offset) { return state->locals + module_and_offset[1]; }
 
 void __tsan_init() {}
 void __tsan_read_range(void* at, u64 len) { check_any(at, len, READ | PADDED, PLACE); }

@@ -62,12 +62,13 @@ note_any(const Region& region, u64 address, u64 len, unsigned use, u64 place) {
     }
 }
 
-HOT void note_shared(const Region& region, u64 address, u64 len, unsigned use, u64 place) {
+template <unsigned use>
+__attribute__((noinline)) static void note_word(const Region& region, u64 address, u64 place) {
     Cell& cell = state->cells[region.cells - 1 + (address - region.start) / 4];
-    if (len == 4 && address % 4 == 0 && cell.split < state->block_start)
-        note(cell, address, len, use, place);
+    if (address % 4 == 0 && cell.split < state->block_start)
+        note(cell, address, 4, use, place);
     else
-        note_any(region, address, len, use, place);
+        note_any(region, address, 4, use, place);
 }
 
 // Orders what some lanes of the running thread's warp have done before all that they do next.

@@ -41,6 +41,8 @@ struct Watch {
     const Region* regions;
     u64 region_count;
     u64 shared_words;
+    // Where `threadIdx` is among the module's thread-locals.
+    u64 anchor;
     // Zeros at first, and then what the last launch left: a `State`, and five cells for each word.
     void* scratch;
     bool (*find)(const Watch*, u64 address, u64 len, Region* found);
@@ -64,7 +66,12 @@ struct alignas(64) Cell {
     Stamp split;
 };
 
-constexpr unsigned SITES = 256;
+// The addresses at which one kind of access needs nothing but its bounds checked.
+struct Window {
+    u64 start, count;
+};
+
+constexpr unsigned SITES = 256, WINDOWS = 128;
 
 struct State {
     Stamp now, clock, block_start, last_barrier;
@@ -72,8 +79,11 @@ struct State {
     u64 stack_top;
     const Watch* watch;
     Cell* cells;
+    char* locals;
     // The region that each place in the code used last.
     Region sites[SITES];
+    // The same, for reads and for writes of 1, 2, 4, 8 and 16 bytes.
+    Window windows[10 * WINDOWS];
 
     // The barrier that threads are gathering at.
     struct {

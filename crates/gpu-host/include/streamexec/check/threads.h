@@ -44,8 +44,8 @@ void run_threads(Context* c, void (*thread)(const char*)) {
     Index *const index = pinned(&threadIdx), *const block = pinned(&blockIdx);
     bool* const was_resumed = pinned(&resumed);
     const unsigned width = c->block[0], height = c->block[1], threads = width * height * c->block[2];
-    Index next = {c->first_thread[0], c->first_thread[1], c->first_thread[2]};
-    unsigned rank = next.x + width * (next.y + height * next.z);
+    unsigned x = c->first_thread[0], y = c->first_thread[1], z = c->first_thread[2];
+    unsigned rank = x + width * (y + height * z);
     *was_resumed = false;
     for (unsigned b = c->first_block[0], end = c->end_block_x; b < end && !*was_resumed; b++) {
         *block = {b, c->first_block[1], c->first_block[2]};
@@ -54,15 +54,15 @@ void run_threads(Context* c, void (*thread)(const char*)) {
             state->barrier.place = 0;
         }
         for (; rank < threads && !*was_resumed; rank++) {
-            *index = next;
+            *index = {x, y, z};
             state->rank = rank;
             tick();
             thread(c->args);
-            if (++next.x < width) continue;
-            next.x = 0;
-            if (++next.y == height) next.y = 0, next.z++;
+            if (++x < width) continue;
+            x = 0;
+            if (++y == height) y = 0, z++;
         }
-        rank = next.z = 0;
+        rank = z = 0;
     }
     state = callers;
 }
@@ -123,15 +123,17 @@ extern "C" void streamexec_attach(__se::Context* context) {
     blockDim = {context->block[0], context->block[1], context->block[2]};
 }
 
-// Readies this system thread's checks. It gives where `threadIdx` is, and so all shared variables.
+// Readies this system thread's checks, and gives where its thread-locals start.
 extern "C" void* streamexec_begin_checks(const __se::Watch* watch) {
     using namespace __se;
     State* const own = own_state = (State*)(((u64)watch->scratch + 63) & -64);
     own->watch = watch;
     own->cells = (Cell*)((char*)own + STATE_BYTES - 64);
+    own->locals = (char*)&threadIdx - watch->anchor;
     for (Region& site : own->sites) site.len = 0;
+    for (Window& window : own->windows) window.count = 0;
     for (unsigned& lanes : own->waking) lanes = 0;
-    return &threadIdx;
+    return own->locals;
 }
 
 #pragma GCC visibility pop
