@@ -3,9 +3,11 @@
 use std::hash::Hash;
 use std::process::Command;
 
-use gpu_core::{Error, Result};
+use gpu_core::backend::compile_cached;
+use gpu_core::{CompileOptions, Error, Image, Result};
 
 use super::folder::{BUILT_IN, Folder};
+use super::log::Log;
 use super::{Compiler, flags, headers};
 use crate::image::Target;
 
@@ -37,6 +39,7 @@ const KERNEL: &[&str] = &[
 ];
 
 const HOOKS: &[&str] = &[
+    "-c",
     "-O2",
     "-g0",
     "-w",
@@ -45,6 +48,10 @@ const HOOKS: &[&str] = &[
     "-fno-ipa-icf",
     "-ftls-model=local-dynamic",
     "-fno-tree-vectorize",
+];
+
+/// The C library's functions that the hooks stand before.
+const WRAP: &[&str] = &[
     "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free",
     "-Wl,--wrap=sincos,--wrap=frexp,--wrap=modf,--wrap=remquo",
     "-Wl,--wrap=sincosf,--wrap=frexpf,--wrap=modff,--wrap=remquof",
@@ -58,7 +65,7 @@ const FIND_LOCAL: &[u8] = b"__tls_get_addr";
 
 /// All that decides what the checks add to an image.
 pub(super) fn setup() -> impl Hash {
-    (headers::CHECK, KERNEL, HOOKS, GAP)
+    (headers::CHECK, KERNEL, HOOKS, WRAP, GAP)
 }
 
 /// What the kernel's own options are followed by.
@@ -70,20 +77,31 @@ pub(super) fn flags(compiler: &Compiler) -> Result<Vec<&'static str>> {
     Ok(KERNEL.to_vec())
 }
 
-/// The command that builds the kernel's assembly and the hooks, less its output and libraries.
+/// The command that links the kernel's assembly with the hooks, less its output and libraries.
 pub(super) fn linker(
     compiler: &Compiler,
     target: Target,
     folder: &Folder,
     assembly: &[u8],
+    log: &mut Log<'_>,
 ) -> Result<Command> {
-    for (name, text) in headers::CHECK {
-        folder.write(&format!("{BUILT_IN}/{name}"), text.as_bytes())?;
-    }
+    // The hooks take longer to compile than most kernels, and are the same for all.
+    let options = CompileOptions::new();
+    let key = (setup(), headers::files().collect::<Vec<_>>(), target.flags(), compiler.to_string());
+    let hooks = compile_cached(&key, "", &options, |files| {
+        files.extend(compiler.files());
+        for (name, text) in headers::CHECK {
+            folder.write(&format!("{BUILT_IN}/{name}"), text.as_bytes())?;
+        }
+        let (source, object) = (folder.path(BUILT_IN).join(headers::HOOKS), folder.path("hooks.o"));
+        let mut command = compiler.command();
+        command.args(flags::ALWAYS).args(target.flags()).args(HOOKS);
+        log.run(command.arg(source).arg("-o").arg(&object))?;
+        folder.read(&object).map(Image::new)
+    })?;
     let mut command = compiler.command();
-    command.args(flags::ALWAYS).args(target.flags()).args(HOOKS);
-    command.arg(folder.write("kernel.s", &adapt(&folder.hide_path(assembly)))?);
-    command.arg(folder.path(BUILT_IN).join(headers::HOOKS));
+    command.args(WRAP).arg(folder.write("kernel.s", &adapt(&folder.hide_path(assembly)))?);
+    command.arg(folder.write("hooks.o", &hooks.bytes)?);
     Ok(command)
 }
 

@@ -64,7 +64,7 @@ fn run(
     let mut link = match is_checked {
         true => {
             let assembly = log.run(command().arg(rewritten).args(["-S", "-o", "-"]))?;
-            checked::linker(compiler, target, &folder, &assembly)?
+            checked::linker(compiler, target, &folder, &assembly, &mut log)?
         }
         false => {
             let mut link = command();
