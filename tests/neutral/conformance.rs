@@ -41,7 +41,7 @@ macro_rules! groups {
 }
 
 groups!(allocator, asynchrony, buffers, callbacks, copies, device, events, faults, fills);
-groups!(ordering, peers, pinned, threads);
+groups!(model, ordering, peers, pinned, threads);
 
 #[test]
 fn ordering_and_pinned_memory_with_the_cache_off() {

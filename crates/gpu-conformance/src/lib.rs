@@ -42,6 +42,7 @@ pub mod handles;
 pub mod language;
 pub mod large;
 pub mod launches;
+pub mod model;
 pub mod modules;
 pub mod ordering;
 pub mod peers;

@@ -127,6 +127,7 @@ macro_rules! __suite {
             language __language_cases
             large __large_cases
             launches __launches_cases
+            model __model_cases
             modules __modules_cases
             ordering __ordering_cases
             peers __peers_cases
