@@ -61,6 +61,12 @@ impl DiskCache {
         self.limit
     }
 
+    /// Whether the folder is another user's, or others can write to it. It is then not used, since
+    /// its entries are code that this process would run.
+    pub fn is_open_to_others(&self) -> bool {
+        is_open_to_others(&self.folder)
+    }
+
     /// Counts what it holds.
     pub fn usage(&self) -> Result<CacheUsage> {
         self.count("read", |_| Ok(()))
@@ -86,8 +92,10 @@ impl DiskCache {
     }
 
     pub(super) fn read(&self, key: &Digest) -> Option<Vec<u8>> {
+        self.check_private(&self.shard(key.0[0] >> 4)).ok()?;
         let mut file = File::open(self.path(key)).ok()?;
-        let is_usable = |file: &Metadata| is_trusted(file) && file.len() <= self.share();
+        let is_usable =
+            |file: &Metadata| file.is_file() && is_private(file) && file.len() <= self.share();
         let metadata = file.metadata().ok().filter(is_usable)?;
         if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > REFRESH)) {
             let _ = file.set_modified(SystemTime::now());
@@ -106,6 +114,7 @@ impl DiskCache {
             std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
             std::os::unix::fs::OpenOptionsExt::mode(&mut new, 0o644);
         }
+        self.check_private(&shard)?;
         folders.recursive(true).create(&shard)?;
         shrink(&shard, room)?;
 
@@ -114,6 +123,13 @@ impl DiskCache {
         let mut file = new.write(true).create_new(true).open(&partial)?;
         let placed = file.write_all(bytes).and_then(|()| fs::rename(&partial, path));
         placed.inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+
+    fn check_private(&self, shard: &Path) -> io::Result<()> {
+        match self.is_open_to_others() || is_open_to_others(shard) {
+            true => Err(io::ErrorKind::PermissionDenied.into()),
+            false => Ok(()),
+        }
     }
 
     fn share(&self) -> u64 {
@@ -162,16 +178,20 @@ fn unless_missing(error: io::Error) -> io::Result<()> {
     if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }
 
-/// An entry is code that this process will run, so another user's does not count.
-fn is_trusted(file: &Metadata) -> bool {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        // SAFETY: it has no preconditions.
-        let user = unsafe { libc::geteuid() };
-        if ![0, user].contains(&file.uid()) || file.mode() & 0o022 != 0 {
-            return false;
-        }
-    }
-    file.is_file()
+fn is_open_to_others(folder: &Path) -> bool {
+    fs::metadata(folder).is_ok_and(|folder| !is_private(&folder))
+}
+
+/// Whether only this user and the administrator can write it.
+#[cfg(unix)]
+fn is_private(file: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    // SAFETY: it has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    [0, user].contains(&file.uid()) && file.mode() & 0o022 == 0
+}
+
+#[cfg(not(unix))]
+fn is_private(_: &Metadata) -> bool {
+    true
 }

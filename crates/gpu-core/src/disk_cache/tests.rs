@@ -137,6 +137,25 @@ fn entry_that_others_could_have_written_is_a_miss() {
     assert_eq!(bench.plain("a"), 2);
 }
 
+#[cfg(unix)]
+#[test]
+fn folder_that_others_can_write_to_is_neither_read_nor_written() {
+    let allow = |folder: &std::path::Path, mode| {
+        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+    };
+    for (levels_up, mode) in [(1, 0o777), (2, 0o777), (2, 0o1777), (2, 0o770)] {
+        let bench = Bench::new(1 << 20);
+        bench.plain("a");
+        let entry = bench.files().remove(0);
+        let folder = entry.ancestors().nth(levels_up).unwrap();
+        allow(folder, mode);
+        assert_eq!([bench.plain("a"), bench.plain("a")], [2, 3]);
+        assert_eq!(bench.cache.is_open_to_others(), levels_up == 2);
+        allow(folder, 0o755);
+        assert_eq!(bench.plain("a"), 1);
+    }
+}
+
 #[test]
 fn size_stays_within_the_limit_and_what_is_in_use_stays() {
     let bench = Bench::new(16 * 1000);

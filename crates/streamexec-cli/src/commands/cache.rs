@@ -21,6 +21,10 @@ impl Cache {
         match self {
             Self::Info => {
                 let usage = cache.usage()?;
+                if cache.is_open_to_others() {
+                    say("warning: other users can write to the folder, so it is not used\n  \
+                         help: make it yours alone, or name another in STREAMEXEC_CACHE_DIR");
+                }
                 let (entries, used, limit) =
                     (usage.entries, size(usage.bytes), size(cache.limit()));
                 print(&format!(
