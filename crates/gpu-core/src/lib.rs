@@ -37,7 +37,10 @@ mod disk_cache;
 mod driver;
 mod error;
 pub mod graph;
+#[cfg(all(test, loom))]
+mod interleavings;
 mod launch;
+pub mod limits;
 mod memory;
 mod module;
 mod order;

@@ -25,3 +25,13 @@ impl<T> Mutex<T> {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+/// What the order between streams and the allocator are built on. loom's take their place where
+/// `interleavings` checks those.
+pub(crate) mod modelled {
+    #[cfg(not(all(test, loom)))]
+    pub(crate) use {super::Mutex, super::MutexGuard, std::sync::atomic::AtomicU64};
+
+    #[cfg(all(test, loom))]
+    pub(crate) use crate::interleavings::locks::{AtomicU64, Mutex, MutexGuard};
+}

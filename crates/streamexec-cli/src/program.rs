@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use streamexec::limits::MAX_IMAGE_BYTES;
 
 use crate::source::{CompilerFlags, MAX_SOURCE, Source, decode};
 use crate::{memory, report};
@@ -35,6 +36,9 @@ pub fn read_code(path: &Path) -> Result<Vec<u8>> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     (&mut file).take(MAX_SOURCE + 1).read_to_end(&mut bytes)?;
     if is_compiled(&bytes) {
+        let limit = report::size(MAX_IMAGE_BYTES);
+        let is_within = file.metadata()?.len() <= MAX_IMAGE_BYTES;
+        ensure!(is_within, "it is larger than {limit}, the limit for compiled code");
         memory::read_rest(file, &mut bytes)?;
     } else if bytes.len() as u64 > MAX_SOURCE {
         return Ok(bytes);

@@ -14,8 +14,9 @@ use std::path::PathBuf;
 use entry::Entry;
 pub use store::{CacheUsage, DiskCache};
 
+use crate::limits::MAX_SOURCE_BYTES;
 use crate::module::Digest;
-use crate::{CompileOptions, Image, Result};
+use crate::{CompileOptions, Error, Image, Result};
 
 /// Gives the cached image, or else what `compile` makes, which it then keeps.
 ///
@@ -28,6 +29,12 @@ pub fn compile_cached(
     options: &CompileOptions,
     compile: impl FnOnce(&mut Vec<PathBuf>) -> Result<Image>,
 ) -> Result<Image> {
+    let headers = options.headers.iter().map(|(name, text)| (&**name, text.len()));
+    let mut texts = headers.chain([(options.source_name(), source.len())]);
+    if let Some((name, _)) = texts.find(|&(_, len)| len as u64 > MAX_SOURCE_BYTES) {
+        let limit = MAX_SOURCE_BYTES >> 20;
+        return Err(Error::invalid(format!("{name} is larger than the limit of {limit} MiB")));
+    }
     match DiskCache::current() {
         Some(cache) => through(&cache, setup, source, options, compile),
         None => compile(&mut Vec::new()),

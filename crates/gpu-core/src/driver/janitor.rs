@@ -58,7 +58,7 @@ impl Janitor {
         inbox.has_news = true;
         if inbox.has_thread {
             self.arrived.notify_one();
-        } else {
+        } else if !cfg!(all(test, loom)) {
             let janitor = Arc::clone(self);
             let thread = std::thread::Builder::new().name("gpu-release".into());
             // With no thread to be had, the jobs wait for the next one or for a sweep.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Digest;
 use crate::CompileOptions;
+use crate::limits::{MAX_SOURCE_BYTES, read_within};
 
 /// The files that a compile may read. Conditions are not evaluated, and a name is sought in every
 /// folder, so the compiler may read fewer.
@@ -50,8 +51,8 @@ impl CompileOptions {
             if found.files.contains_key(&path) {
                 continue;
             }
-            let bytes = std::fs::read(&path).inspect_err(|_| found.is_complete = false);
-            let bytes = bytes.unwrap_or_default();
+            let bytes = read_within(&path, MAX_SOURCE_BYTES);
+            let bytes = bytes.inspect_err(|_| found.is_complete = false).unwrap_or_default();
             found.is_complete &= self.seek(&String::from_utf8_lossy(&bytes), &folder, &mut wanted);
             found.files.insert(path, Digest::of(&bytes));
         }
@@ -69,8 +70,8 @@ impl CompileOptions {
                 _ if before.ends_with('#') || before.ends_with("*/") => after,
                 _ => continue,
             };
-            match operand.strip_prefix(['"', '<']).and_then(|rest| rest.split_once(['"', '>'])) {
-                Some((name, _)) => {
+            match operand.strip_prefix(['"', '<']).and_then(quoted) {
+                Some(name) => {
                     let folders =
                         self.include_dirs.iter().map(|folder| Path::new(".").join(folder));
                     wanted.extend(folders.chain([folder.into()]).map(|folder| folder.join(name)));
@@ -80,4 +81,11 @@ impl CompileOptions {
         }
         is_complete
     }
+}
+
+/// What comes before the closing mark. The search ends at an opening one, so that a text with many
+/// of those is still read once.
+fn quoted(text: &str) -> Option<&str> {
+    let end = text.find(['"', '>', '<', '\n'])?;
+    text[end..].starts_with(['"', '>']).then(|| &text[..end])
 }

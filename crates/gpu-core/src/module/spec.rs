@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use gpu_image::Fit;
 
 use super::digest::Digest;
+use crate::limits::{MAX_IMAGE_BYTES, read_within};
 use crate::{CompileOptions, Device, Error, ErrorKind, Module, Result};
 
 /// The same kernels as cubins, PTX, fatbins, AMD code objects, bundles, host libraries and source.
@@ -84,7 +85,7 @@ impl ModuleSpec {
     /// As for [`image`](Self::image).
     pub unsafe fn image_file(self, path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| {
+        let bytes = read_within(path.as_ref(), MAX_IMAGE_BYTES).map_err(|error| {
             let is_missing = error.kind() == std::io::ErrorKind::NotFound;
             let kind = if is_missing { ErrorKind::NotFound } else { ErrorKind::Other };
             Error::new(kind, format!("cannot read {name}: {error}"))

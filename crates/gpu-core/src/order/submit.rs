@@ -10,7 +10,7 @@ use super::usage::History;
 use super::{Point, Timeline, Touch};
 use crate::Result;
 use crate::backend::{RawDevice, RawStream};
-use crate::sync::MutexGuard;
+use crate::sync::modelled::MutexGuard;
 
 type Touches<'a> = SmallVec<[Touch<'a>; 16]>;
 

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{self, Ordering};
 
 use super::Point;
 use crate::Result;
 use crate::backend::RawStream;
 use crate::driver::{Driver, Frees, Recorded};
 use crate::raw::Keeper;
-use crate::sync::Mutex;
+use crate::sync::modelled::{AtomicU64, Mutex};
 
 /// How many marks gather before the driver is asked which have passed.
 const PRUNE_MARKS_AT: usize = 64;
@@ -69,7 +69,7 @@ impl Timeline {
 
     /// The stream is live until the timeline is closed.
     pub(crate) fn on(driver: &Arc<Driver>, raw: RawStream) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        static NEXT_ID: atomic::AtomicU64 = atomic::AtomicU64::new(1);
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             driver: Arc::clone(driver),

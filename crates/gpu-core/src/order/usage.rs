@@ -6,11 +6,11 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Point, Points, Timeline};
 use crate::Result;
-use crate::sync::{Mutex, MutexGuard};
+use crate::sync::modelled::{AtomicU64, Mutex, MutexGuard};
 
 /// For how many uses after it last crossed streams an allocation has events recorded eagerly.
 const EAGER_USES: u32 = 64;

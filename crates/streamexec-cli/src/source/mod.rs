@@ -18,7 +18,7 @@ use crate::report;
 use includes::{decode_includes, folder_of};
 
 /// Far above real sources, and low enough that naming a data file by mistake fails quickly.
-pub const MAX_SOURCE: u64 = 64 << 20;
+pub const MAX_SOURCE: u64 = streamexec::limits::MAX_SOURCE_BYTES;
 
 /// The compiler's options on the command line.
 #[derive(Debug, clap::Args)]

@@ -13,6 +13,8 @@ mod drivers;
 mod examples;
 mod failures;
 mod folder;
+#[cfg(target_os = "linux")]
+mod limits;
 mod outputs;
 mod plugin;
 mod sources;

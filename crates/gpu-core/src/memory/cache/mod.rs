@@ -16,7 +16,7 @@ use super::{Address, Allocation, Bytes, MemoryStats, Segment, Space, Supply};
 use crate::backend::ALIGNMENT;
 use crate::driver::Driver;
 use crate::order::{Points, Timeline};
-use crate::sync::Mutex;
+use crate::sync::modelled::Mutex;
 use crate::{Error, ErrorKind, Result};
 
 /// Segments are multiples of this, the page size of a GPU.
