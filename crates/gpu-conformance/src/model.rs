@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
-use gpu_core::{Buffer, Device, Pinned, Result, Stream};
+use gpu_core::{Buffer, Device, ErrorKind, Pinned, Result, Stream};
 
 use crate::fixture::{Add, Random, assert_same, words};
 
 cases! {
     __model_cases;
-    Shared random_work_of_four_threads_equals_the_same_work_in_sequence,
+    Isolated random_work_of_four_threads_equals_the_same_work_in_sequence,
 }
 
 const THREADS: u64 = 4;
@@ -51,6 +51,8 @@ fn setting(name: &str, default: u64) -> u64 {
 fn random_work_of_four_threads_equals_the_same_work_in_sequence(device: &Device) -> Result<()> {
     let operations = setting("GPU_CONFORMANCE_OPERATIONS", 3000);
     let seed = setting("GPU_CONFORMANCE_SEED", 1);
+    // With little room, a new buffer gets a block that work is still pending on.
+    device.set_memory_limit(Some(2 * SLOTS * size_of::<[u32; LONGEST]>()));
     let stream = device.stream()?;
     let slot = |_| Ok(RwLock::new((stream.zeros(LONGEST)?, vec![0; LONGEST])));
     let world = &World {
@@ -88,7 +90,11 @@ impl Worker<'_> {
         let stream = place.lock().unwrap().clone();
         let slot = &world.slots[self.random.below(SLOTS)];
         match self.random.below(200) {
-            0..30 => self.replace(&stream, slot)?,
+            0..30 => match self.replace(&stream, slot) {
+                // Other threads can take the room that this one has waited for.
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
+                outcome => outcome?,
+            },
             30..60 => self.overwrite(&stream, slot)?,
             60..140 => self.combine(&stream)?,
             140..185 => {

@@ -1,4 +1,4 @@
-//! Checks the order between streams, and the allocator, in each way that two threads can interleave.
+//! Checks the order between streams, and the allocator, as two threads interleave in many ways.
 //!
 //! `RUSTFLAGS="--cfg loom" cargo test -p gpu-core --lib interleavings` runs it. The real streams,
 //! buffers and cache then have loom's locks and counters, on a device that only keeps score.
@@ -24,18 +24,21 @@ struct World {
 
 type Work = fn(World) -> Result<()>;
 
-/// Runs `one` and `other` side by side, in every order that has up to three forced switches.
+/// Runs `one` and `other` side by side, in the orders that have up to three forced switches.
 fn explore(one: Work, other: Work) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(3);
     model.max_branches = 10_000;
     let ordered = Arc::new(AtomicUsize::new(0));
-    let total = Arc::clone(&ordered);
-    model.check(move || {
-        let total = Arc::clone(&total);
-        // loom's first thread has too small a stack.
-        spawn(move || _ = total.fetch_add(run(one, other), Relaxed)).join().unwrap();
-    });
+    // Which orders loom reaches within the bound depends on which thread starts.
+    for (one, other) in [(one, other), (other, one)] {
+        let total = Arc::clone(&ordered);
+        model.check(move || {
+            let total = Arc::clone(&total);
+            // loom's first thread has too small a stack.
+            spawn(move || _ = total.fetch_add(run(one, other), Relaxed)).join().unwrap();
+        });
+    }
     assert!(ordered.load(Relaxed) > 0, "the streams never met at the same memory");
 }
 
@@ -82,7 +85,11 @@ fn writes_from_two_streams_take_turns() {
 
 #[test]
 fn write_waits_for_a_read_that_is_being_queued() {
-    explore(|it| it.a.copy(it.y.write(), &it.x), |it| it.b.fill(it.x.write(), 1));
+    // With the first write passed, no wait for that can cover the read as well.
+    explore(
+        |it| it.a.synchronize().and_then(|()| it.a.copy(it.y.write(), &it.x)),
+        |it| it.b.fill(it.x.write(), 1),
+    );
 }
 
 #[test]
