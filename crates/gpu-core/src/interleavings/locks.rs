@@ -24,20 +24,24 @@ impl<T> Mutex<T> {
 #[derive(Default)]
 pub(crate) struct AtomicU64 {
     value: loom::sync::atomic::AtomicU64,
+    /// Changed by each use. loom tries no other order for a store that follows its own thread's load.
+    uses: loom::sync::atomic::AtomicU64,
     /// What `get_mut` lends, which is only ever read.
     copy: u64,
 }
 
 impl AtomicU64 {
     pub(crate) fn new(value: u64) -> Self {
-        Self { value: value.into(), copy: value }
+        Self { value: value.into(), uses: 0.into(), copy: value }
     }
 
     pub(crate) fn load(&self, order: Ordering) -> u64 {
+        self.uses.fetch_add(1, Ordering::Relaxed);
         self.value.load(order)
     }
 
     pub(crate) fn store(&self, value: u64, order: Ordering) {
+        self.uses.fetch_add(1, Ordering::Relaxed);
         self.value.store(value, order);
     }
 
