@@ -41,6 +41,8 @@ pub enum ErrorKind {
     CallbackPanicked,
     /// The process is exiting, and the driver has shut down.
     ShuttingDown,
+    /// Another process or thread did not arrive in time.
+    TimedOut,
     /// Any other failure of the driver or the operating system.
     Other,
 }
@@ -86,6 +88,11 @@ impl Error {
     #[cold]
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        Arc::make_mut(&mut self.0).kind = kind;
+        self
     }
 
     /// Replaces the message, and keeps the rest.

@@ -12,13 +12,13 @@ use std::sync::{Arc, Weak};
 pub use info::{Attribute, BankWidth, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
 
 use crate::backend::RawDevice;
-use crate::driver::Driver;
+use crate::driver::{Driver, process};
 use crate::memory::{Cache, Space};
 use crate::module::Registry;
 use crate::sync::Mutex;
 use crate::trace::{self, Work};
 use crate::transfer::Staging;
-use crate::{Allocator, Error, Result, Stream};
+use crate::{Allocator, Error, ErrorKind, Result, Stream};
 
 /// An open GPU, or the CPU. Clones are the same device, and so is a GPU that is opened again.
 ///
@@ -89,7 +89,30 @@ impl Device {
         }
         queued.iter().for_each(|point| point.note_passed());
         self.driver().janitor.sweep();
-        Ok(())
+        self.driver().unless_failed(Ok(()))
+    }
+
+    /// Gives the fatal error that has made the device unusable, if one is known. It asks no driver.
+    pub fn health(&self) -> Result<()> {
+        self.driver().unless_failed(Ok(()))
+    }
+
+    /// Marks the device as unusable, for a library whose queued work will not give its results.
+    ///
+    /// From here on every call, and every wait that is under way, gives the first such cause as a
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work.
+    pub fn fail(&self, cause: Error) -> Error {
+        self.driver().note(cause.with_kind(ErrorKind::DeviceFault))
+    }
+
+    /// Runs another library's code with this device as the thread's current one. The process's exit
+    /// waits a moment for it, and from then on it is refused.
+    pub fn with_current<T>(&self, call: impl FnOnce(&dyn RawDevice) -> Result<T>) -> Result<T> {
+        let driver = self.driver();
+        driver.check()?;
+        let mut outcome = Ok(Err(Error::new(ErrorKind::ShuttingDown, "the process is exiting")));
+        process::unless_exiting(|| outcome = driver.run_foreign(|| call(driver.raw())));
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Lends the backend's own device, for its vendor's extras.

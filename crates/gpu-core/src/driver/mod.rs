@@ -71,6 +71,12 @@ impl Driver {
         Ok(())
     }
 
+    /// Ends a wait. The work that it saw pass may have been cut short by [`Device::fail`](crate::Device::fail).
+    #[inline]
+    pub(crate) fn unless_failed<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.fault.get().map_or(outcome, |fault| Err(fault.clone()))
+    }
+
     #[cold]
     fn refusal(&self) -> Error {
         let error = if self.is_forked() {

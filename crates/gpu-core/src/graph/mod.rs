@@ -4,12 +4,14 @@
 //! the executables of `gpu-exec`, is a [`Template`]: [`Step`]s with an order among them, and with
 //! [`Hole`]s for the addresses and scalars that each run brings.
 
+mod call;
 mod capture;
 mod instance;
 mod recording;
 mod step;
 mod template;
 
+pub use call::Call;
 pub use capture::{Capture, Graph};
 pub(crate) use recording::Recording;
 pub use step::{Hole, Step};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::call::{self, Call};
 use crate::backend::{
     NamedRange, Pattern, Place, RawDevice, RawGraph, RawLaunch, RawStream, RawWork,
 };
@@ -32,7 +33,7 @@ pub struct Hole {
     pub is_written: bool,
 }
 
-/// A launch, a copy or a fill. It keeps alive its kernel and the memory among its arguments.
+/// A launch, a copy, a fill or a call. It keeps alive its kernel and the memory among its arguments.
 #[derive(Clone)]
 pub struct Step {
     pub(super) device: Device,
@@ -52,6 +53,7 @@ enum Op {
     Copy(usize),
     Fill(Pattern, usize),
     Foreign(Arc<Foreign>),
+    Call(Arc<dyn Call>),
 }
 
 /// Another library's work, as the driver has captured it.
@@ -98,6 +100,11 @@ impl Step {
         count: usize,
     ) -> Result<Self> {
         to.with_list(|to| Self::on_addresses(device, Op::Fill(pattern, count), to, 1, count))
+    }
+
+    /// A call with these arguments.
+    pub fn call<'a>(device: &Device, call: Arc<dyn Call>, args: impl Args<'a>) -> Result<Self> {
+        args.with_list(|args| Self::new(device, Op::Call(call), args))
     }
 
     /// It owns the graph, even if it fails.
@@ -165,13 +172,14 @@ impl Step {
         self.memory.iter().map(move |(memory, access)| (identity(memory), *access == Access::Write))
     }
 
-    /// The kernel's name, or `copy`, `fill` or `foreign`.
+    /// The kernel's or the call's name, or `copy`, `fill` or `foreign`.
     pub fn name(&self) -> &str {
         match &self.op {
             Op::Launch { kernel, .. } => kernel.name(),
             Op::Copy(_) => "copy",
             Op::Fill(..) => "fill",
             Op::Foreign(_) => "foreign",
+            Op::Call(call) => call.name(),
         }
     }
 
@@ -186,6 +194,7 @@ impl Step {
             Op::Copy(len) => format!("copy {len}"),
             Op::Fill(pattern, count) => format!("fill {:?} {count}", pattern.parts()),
             Op::Foreign(_) => "foreign".into(),
+            Op::Call(call) => format!("{call:?}"),
         };
         let mut words = self.words.iter();
         for param in &self.params {
@@ -207,6 +216,10 @@ impl Step {
 
     pub(super) fn is_foreign(&self) -> bool {
         matches!(self.op, Op::Foreign(_))
+    }
+
+    pub(super) fn is_call(&self) -> bool {
+        matches!(self.op, Op::Call(_))
     }
 
     /// A step with its holes filled for good.
@@ -236,7 +249,11 @@ impl Step {
 
     /// Lends the work, with a value from `slots` in each hole.
     #[inline]
-    pub(super) fn with_work<R>(&self, slots: &[u64], call: impl FnOnce(&RawWork<'_>) -> R) -> R {
+    pub(super) fn with_work<R>(
+        &self,
+        slots: &[u64],
+        call: impl FnOnce(&RawWork<'_>) -> Result<R>,
+    ) -> Result<R> {
         let words = self.words(slots);
         let address = |index: usize| DevicePtr(words[index]);
         match &self.op {
@@ -255,6 +272,7 @@ impl Step {
             &Op::Copy(len) => call(&RawWork::Copy { to: address(0), from: address(1), len }),
             &Op::Fill(pattern, count) => call(&RawWork::Fill { to: address(0), pattern, count }),
             Op::Foreign(foreign) => call(&RawWork::Graph(foreign.1)),
+            Op::Call(_) => Err(Error::unsupported("a call as a node of a graph")),
         }
     }
 
@@ -266,6 +284,10 @@ impl Step {
         on: RawStream,
         slots: &[u64],
     ) -> Result<()> {
+        if let Op::Call(call) = &self.op {
+            // SAFETY: the caller's promise.
+            return unsafe { call::make(&**call, self.device.driver(), on, &self.words(slots)) };
+        }
         // SAFETY: the caller's promise.
         self.with_work(slots, |work| unsafe {
             match *work {

@@ -22,6 +22,8 @@ pub(super) struct Node {
 
 /// Steps that run as one graph of the backend's, or else one by one in the order given.
 ///
+/// A [`Call`](super::Call) parts the graph in two, and runs between them.
+///
 /// Several threads can run one at once. Each busy stream gets an instance of the graph to itself,
 /// and a run updates only the steps whose values differ from that instance's last run.
 pub struct Template {
@@ -33,6 +35,8 @@ pub struct Template {
     idle: Mutex<Vec<Instance>>,
     /// Whether the backend has refused the graph.
     is_refused: AtomicBool,
+    /// If there is a call among the steps, each call and each stretch between calls, in order.
+    parts: Vec<Template>,
 }
 
 impl Template {
@@ -75,7 +79,26 @@ impl Template {
             *known = (*access).min(*known);
         }
         let (memory, (idle, is_refused)) = (distinct.into_values().collect(), Default::default());
-        Self { device: device.clone(), nodes, slots, memory, idle, is_refused }
+        let has_call = nodes.iter().any(|node| node.step.is_call());
+        let parts = if has_call { Self::split(device, &nodes, slots) } else { Vec::new() };
+        Self { device: device.clone(), nodes, slots, memory, idle, is_refused, parts }
+    }
+
+    /// The whole keeps and orders the memory, so the parts name none.
+    fn split(device: &Device, nodes: &[Node], slots: usize) -> Vec<Self> {
+        let mut first = 0;
+        let part = |stretch: &[Node]| {
+            let within = |Node { step, after }: &Node| Node {
+                step: step.clone(),
+                after: after.iter().filter_map(|index| index.checked_sub(first)).collect(),
+            };
+            let nodes = stretch.iter().map(within).collect();
+            first += stretch.len();
+            let is_refused = AtomicBool::new(stretch[0].step.is_call());
+            let (device, (memory, idle, parts)) = (device.clone(), Default::default());
+            Self { device, nodes, slots, memory, idle, is_refused, parts }
+        };
+        nodes.chunk_by(|a, b| !a.step.is_call() && !b.step.is_call()).map(part).collect()
     }
 
     /// The device that it runs on.
@@ -108,6 +131,9 @@ impl Template {
             let (timeline, touches) = (stream.timeline()?, self.touches(memory));
             // SAFETY: the caller's promise, and `admit` has checked the rest.
             unsafe {
+                if !self.parts.is_empty() {
+                    return self.run_parts(timeline, slots, touches);
+                }
                 let Some((graphs, mut instance)) = self.instance(timeline, slots)? else {
                     return queue_each(timeline, &self.nodes, slots, touches);
                 };
@@ -118,6 +144,39 @@ impl Template {
             }
             Ok(())
         })
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), and the timeline's stream is open.
+    unsafe fn run_parts<'a>(
+        &self,
+        timeline: &Arc<Timeline>,
+        slots: &[u64],
+        touches: impl Iterator<Item = Touch<'a>> + Clone,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let ready = self.parts.iter().map(|it| Ok((it, unsafe { it.instance(timeline, slots) }?)));
+        let ready = ready.collect::<Result<Vec<_>>>()?;
+        // A call's work can wait for anything, so earlier work gets its mark first.
+        timeline.end().record()?;
+        let mut outcome = Ok(());
+        let count = timeline.submit(touches, |raw, on| {
+            // SAFETY: the caller's promise.
+            outcome = ready.iter().try_for_each(|(part, instance)| unsafe {
+                match instance {
+                    Some((graphs, it)) => it.raw.map_or(Ok(()), |it| graphs.launch_graph(on, it)),
+                    None => part.nodes.iter().try_for_each(|node| node.step.queue(raw, on, slots)),
+                }
+            });
+            Ok(())
+        })?;
+        for (part, instance) in ready {
+            if let Some((_, mut instance)) = instance {
+                instance.last = Some(timeline.point(count));
+                part.idle.lock().push(instance);
+            }
+        }
+        timeline.driver.noted(outcome)
     }
 
     /// Like [`run`](Self::run), but queues the steps one by one and times each.

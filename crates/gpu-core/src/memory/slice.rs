@@ -77,6 +77,11 @@ impl<'a, T: Pod> SliceMut<'a, T> {
         self.0
     }
 
+    /// The same memory as bytes.
+    pub fn bytes(self) -> SliceMut<'a, u8> {
+        SliceMut(self.0.bytes())
+    }
+
     /// The same bytes as elements of another type, if they make a whole, aligned number of them.
     pub fn cast<U: Pod>(self) -> Result<SliceMut<'a, U>> {
         self.0.cast().map(SliceMut)

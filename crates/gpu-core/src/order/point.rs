@@ -41,7 +41,7 @@ impl Point {
     /// Asks the driver whether it has passed.
     pub(crate) fn poll(&self) -> Result<bool> {
         self.timeline.driver.check()?;
-        self.query()
+        self.timeline.driver.unless_failed(self.query())
     }
 
     fn query(&self) -> Result<bool> {
@@ -59,11 +59,12 @@ impl Point {
     pub(crate) fn wait(&self) -> Result<()> {
         let driver = &self.timeline.driver;
         driver.check()?;
-        let Some(mark) = self.timeline.mark(self.count)? else { return Ok(()) };
-        // SAFETY: the mark keeps its event alive.
-        driver.call(|raw| unsafe { raw.synchronize_event(mark.event.raw()) })?;
-        self.timeline.note_passed(mark.count);
-        Ok(())
+        if let Some(mark) = self.timeline.mark(self.count)? {
+            // SAFETY: the mark keeps its event alive.
+            driver.call(|raw| unsafe { raw.synchronize_event(mark.event.raw()) })?;
+            self.timeline.note_passed(mark.count);
+        }
+        driver.unless_failed(Ok(()))
     }
 
     /// Whether its device has faulted, and the work before it will touch nothing more.

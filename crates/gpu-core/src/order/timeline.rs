@@ -184,6 +184,6 @@ impl Timeline {
         // SAFETY: the caller's promise.
         self.driver.noted(unsafe { self.driver.raw().synchronize_stream(self.raw) })?;
         self.note_passed(count);
-        Ok(())
+        self.driver.unless_failed(Ok(()))
     }
 }

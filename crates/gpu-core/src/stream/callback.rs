@@ -39,10 +39,10 @@ fn queue(
 ) -> Result<()> {
     // Shared with this call, so that a callback which is refused is not dropped under a lock.
     let slot = Arc::new(Mutex::new(Some(callback)));
-    let queued = Arc::clone(&slot);
+    let (queued, driver) = (Arc::clone(&slot), Arc::clone(&timeline.driver));
     let run = Box::new(move |earlier: Result<()>| {
         process::as_callback(|| {
-            let callback = queued.lock().take();
+            let (callback, earlier) = (queued.lock().take(), driver.unless_failed(earlier));
             let call = move || callback.filter(|_| earlier.is_ok()).map(|callback| callback());
             if let Err(payload) = catch_unwind(AssertUnwindSafe(call)) {
                 panic.lock().get_or_insert(describe(&*payload));

@@ -109,7 +109,7 @@ impl Stream {
     /// Tells, without waiting, whether all work queued so far has finished.
     pub fn is_idle(&self) -> Result<bool> {
         self.device().driver().check()?;
-        self.timeline()?.is_idle()
+        self.device().driver().unless_failed(self.timeline()?.is_idle())
     }
 
     #[inline]

@@ -54,7 +54,7 @@ impl Timing {
             raw.elapsed(self.start.raw(), self.end.raw())
         })?;
         self.point.note_passed();
-        Ok(time)
+        self.point.timeline.driver.unless_failed(Ok(time))
     }
 }
 
@@ -62,8 +62,9 @@ impl Timing {
 impl Timing {
     /// Tells, without waiting, whether the timed work has ended.
     pub fn is_passed(&self) -> Result<bool> {
+        let driver = &self.point.timeline.driver;
         // SAFETY: the event is alive.
-        self.point.timeline.driver.call(|raw| unsafe { raw.query_event(self.end.raw()) })
+        driver.unless_failed(driver.call(|raw| unsafe { raw.query_event(self.end.raw()) }))
     }
 
     /// Waits for both, and gives the device's time from the start of `earlier` to the start of this.

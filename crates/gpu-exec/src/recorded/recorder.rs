@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu_core::backend::Pattern;
 use gpu_core::bytemuck::{bytes_of, pod_read_unaligned};
-use gpu_core::graph::Step;
+use gpu_core::graph::{Call, Step};
 use gpu_core::{Args, Device, Grid, Kernel, LaunchOptions, Result};
 
 use super::{AnyValue, Recorded, ScalarValue, Table, Value, link};
@@ -96,6 +97,14 @@ impl Recorder {
         args: impl Args<'a>,
     ) -> Result<()> {
         Step::launch(kernel, grid, options, args)?.map_or(Ok(()), |step| self.add(step))
+    }
+
+    /// Records another library's work, such as a collective.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), of the call's work.
+    pub unsafe fn call<'a>(&mut self, call: impl Call, args: impl Args<'a>) -> Result<()> {
+        self.add(Step::call(&self.device, Arc::new(call), args)?)
     }
 
     /// Records a copy between ranges of equal length that do not overlap.
