@@ -116,6 +116,24 @@ pub const HIP_7: Wheels = Wheels {
     pins: &[("triton==3.9.0", "5e52ab4e2f1d64f0ac494c9aa723697b793f81a91c4cae4c36608ca0bc4267bf")],
 };
 
+#[cfg(feature = "bindgen")]
+pub const NCCL_OLD: Wheels = Wheels {
+    name: "nccl-2.18",
+    pins: &[(
+        "nvidia-nccl-cu12==2.18.3",
+        "89cf220910c43e53df992f54f7aa2a35c6d606b077c9ae95b1f17c544d3ad3f3",
+    )],
+};
+
+#[cfg(feature = "bindgen")]
+pub const NCCL_NEW: Wheels = Wheels {
+    name: "nccl-2.28",
+    pins: &[(
+        "nvidia-nccl-cu13==2.28.9",
+        "e4553a30f34195f3fa1da02a6da3d6337d28f2003943aa0a3d247bbc25fefc42",
+    )],
+};
+
 /// It carries PJRT's header, of API 0.115.
 #[cfg(feature = "bindgen")]
 pub const TENSORFLOW: Wheels = Wheels {
@@ -161,7 +179,7 @@ impl Wheels {
         ])
         .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
         .args(["--platform=manylinux2014_x86_64", "--platform=manylinux_2_28_x86_64"])
-        .arg("--platform=manylinux_2_27_x86_64")
+        .args(["--platform=manylinux_2_27_x86_64", "--platform=manylinux_2_18_x86_64"])
         .args(["--python-version=3.12", "--target"])
         .arg(partial.path())
         .arg("--requirement")

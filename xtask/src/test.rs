@@ -1,6 +1,8 @@
 //! `cargo xtask test`: the suites that are ignored until something is installed for them.
 
-use anyhow::Result;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
 
 use crate::fetch::VendorLibrary;
 use crate::workspace;
@@ -12,18 +14,67 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Suite {
+    /// `gpu-collectives` and the heat solver over MPI, with 1, 2 and 4 ranks on this machine
+    Collectives,
     /// `gpu-pjrt` and the command's `--plugin`, against XLA's CPU plug-in
     Pjrt,
 }
 
+/// Open MPI's settings for any user, few cores, and no network but loopback.
+const OPEN_MPI: [(&str, &str); 8] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+    ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,tcp"),
+    ("OMPI_MCA_btl_tcp_if_include", "lo"),
+    ("OMPI_MCA_oob_tcp_if_include", "lo"),
+];
+
+// With the features of the whole workspace, what `cargo test --workspace` has built is reused.
 pub fn run(args: &Args) -> Result<()> {
-    let Suite::Pjrt = args.suite;
-    let plugin = VendorLibrary::PjrtCpu.fetch()?;
-    // With the features of the whole workspace, what `cargo test --workspace` has built is reused.
-    workspace::run(
-        workspace::cargo()
-            .args(["test", "--workspace", "--test=pjrt", "--test=command"])
-            .args(["--", "--ignored", "plugin::"])
-            .env("STREAMEXEC_TEST_PLUGIN", plugin),
-    )
+    match args.suite {
+        Suite::Collectives => collectives(),
+        Suite::Pjrt => workspace::run(
+            workspace::cargo()
+                .args(["test", "--workspace", "--test=pjrt", "--test=command"])
+                .args(["--", "--ignored", "plugin::"])
+                .env("STREAMEXEC_TEST_PLUGIN", VendorLibrary::PjrtCpu.fetch()?),
+        ),
+    }
+}
+
+fn collectives() -> Result<()> {
+    if Command::new("mpicc").arg("-show").output().is_err() {
+        workspace::run(Command::new(workspace::root().join(".ci/packages")).arg("libopenmpi-dev"))?;
+    }
+    let cargo = |verb| {
+        let mut cargo = workspace::cargo();
+        cargo.args([verb, "--workspace", "--features=gpu-collectives/mpi"]).envs(OPEN_MPI);
+        cargo
+    };
+    workspace::run(cargo("test").args([
+        "--test=ranks",
+        "--",
+        "--ignored",
+        "--test-threads=1",
+        "mpi",
+    ]))?;
+    workspace::run(cargo("build").arg("--example=09_heat"))?;
+
+    let solve = |ranks: &str| {
+        let mut mpirun = Command::new("mpirun");
+        mpirun.args(["-n", ranks]).arg(workspace::target().join("debug/examples/09_heat"));
+        let output =
+            mpirun.envs(OPEN_MPI).env("STREAMEXEC_DEVICE", "host").stderr(Stdio::inherit());
+        let output = output.output().context("cannot start mpirun")?;
+        ensure!(output.status.success(), "the solver failed on {ranks} ranks");
+        let report = String::from_utf8(output.stdout)?;
+        eprint!("{ranks} ranks: {report}");
+        Ok(report)
+    };
+    let [one, two, four] = [solve("1")?, solve("2")?, solve("4")?];
+    ensure!(one.contains("field") && one == two && one == four, "the fields differ");
+    Ok(())
 }

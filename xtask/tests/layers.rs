@@ -10,11 +10,11 @@ use serde_json::Value;
 /// A crate depends only on earlier rows.
 const LAYERS: &[&[&str]] = &[
     &["gpu-dylib", "gpu-image"],
-    &["cuda-driver-sys", "hip-sys", "pjrt-sys"],
+    &["cuda-driver-sys", "hip-sys", "nccl-sys", "pjrt-sys"],
     &["gpu-core"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
     &["gpu-exec", "gpu-dlpack", "gpu-trace"],
-    &["gpu-pjrt"],
+    &["gpu-pjrt", "gpu-collectives"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],
     &[

@@ -34,6 +34,7 @@
 //! | `hip` | AMD GPUs. |
 //! | `host` | The CPU. Kernels are compiled with the system's C++ compiler. |
 //! | `pjrt` | StableHLO programs on a PJRT plug-in that the caller names. |
+//! | `collectives` | All-reduce and its kin, over NCCL and RCCL. MPI is a feature of `gpu-collectives`. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
 
 mod choice;
@@ -41,9 +42,11 @@ mod compile;
 mod embed;
 mod registry;
 
-pub use choice::{default_device, device};
+pub use choice::{default_device, device, local_device};
 pub use compile::compile;
 pub use embed::Embed;
+#[cfg(feature = "collectives")]
+pub use gpu_collectives as collectives;
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;

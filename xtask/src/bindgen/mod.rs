@@ -7,6 +7,8 @@ mod cuda;
 #[cfg(feature = "bindgen")]
 mod hip;
 #[cfg(feature = "bindgen")]
+mod nccl;
+#[cfg(feature = "bindgen")]
 mod pjrt;
 #[cfg(feature = "bindgen")]
 mod routine_list;
@@ -25,6 +27,7 @@ pub struct Args {
 enum Vendor {
     Cuda,
     Hip,
+    Nccl,
     Pjrt,
 }
 
@@ -33,6 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
     let files = match args.vendor {
         Vendor::Cuda => cuda::generate()?,
         Vendor::Hip => hip::generate()?,
+        Vendor::Nccl => nccl::generate()?,
         Vendor::Pjrt => pjrt::generate()?,
     };
     for (path, text) in files {

@@ -13,6 +13,7 @@ const PACKAGES: &[&str] = &[
     "streamexec-cli",
     "gpu-bench",
     "gpu-capi",
+    "gpu-collectives",
     "gpu-cuda",
     "gpu-embed",
     "gpu-hip",

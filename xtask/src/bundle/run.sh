@@ -8,6 +8,7 @@
 #   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
 #   neighbours cuBLAS through cudarc, and PyTorch through DLPack
+#   ranks      two NCCL ranks on one GPU: their tests, the heat solver under torchrun, and their ratios
 #   bench      the ratios beside the bare driver and cudarc
 #   criterion  the same work, with criterion's statistics
 #   embed      gpu-embed beside sentence-transformers; MODEL is the full path of the model's folder
@@ -68,6 +69,24 @@ step_neighbours() {
     check python3 dlpack.py ./libpython_extension.so torch
 }
 
+# NCCL lets two ranks share a GPU if they seem to be on different hosts.
+two_ranks() {
+    NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 python3 -m torch.distributed.run --nproc-per-node 2 \
+        --master-addr 127.0.0.1 --no-python bash -c 'NCCL_HOSTID=$RANK exec "$@"' rank "$@"
+}
+
+same_field() {
+    local alone shared
+    alone=$(STREAMEXEC_DEVICE=host examples/09_heat) && shared=$(two_ranks examples/09_heat) &&
+        echo "$shared" && [ "$alone" = "$shared" ]
+}
+
+step_ranks() {
+    check tests/gpu-collectives.ranks --include-ignored --skip mpi --test-threads 2
+    check same_field
+    check two_ranks bash -c '[ "$RANK" = 0 ] || exec >/dev/null; exec ./gpu-bench collectives'
+}
+
 step_embed() {
     check python3 embed.py gpu-embed embed_latency "${MODEL:?name the folder of the model in MODEL}"
 }
@@ -84,7 +103,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers neighbours bench
+[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers neighbours ranks bench
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2

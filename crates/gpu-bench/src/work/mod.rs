@@ -2,6 +2,7 @@
 
 mod alloc;
 mod c_abi;
+mod collectives;
 mod compile;
 mod copy;
 mod exec;
@@ -28,6 +29,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "compile", work: Work::Gpu(compile::measure) },
     Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
     Group { name: "exec", work: Work::Gpu(exec::measure) },
+    Group { name: "collectives", work: Work::Ranks(collectives::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
 ];
 
@@ -42,14 +44,17 @@ pub struct Group {
 #[derive(Debug)]
 enum Work {
     Gpu(fn(&Gpu, &mut dyn Judge) -> Result<()>),
+    /// Each process of a launcher runs it, and only when it is named.
+    Ranks(fn(&mut dyn Judge) -> Result<()>),
     Anywhere(fn(&mut dyn Judge) -> Result<()>),
 }
 
 impl Group {
-    /// Whether this machine has what the group needs. If not, it says so on standard error.
+    /// Whether this machine has what the group needs. If it lacks a GPU, it says so on standard error.
     pub fn can_run(&self) -> bool {
         let lack = match self.work {
             Work::Gpu(_) => CudaBackend::new().device_count().err(),
+            Work::Ranks(_) => return false,
             Work::Anywhere(_) => None,
         };
         let report = |error: &gpu_core::Error| {
@@ -63,7 +68,7 @@ impl Group {
     pub fn run(&self, judge: &mut dyn Judge) -> Result<()> {
         match self.work {
             Work::Gpu(measure) => measure(&Gpu::open()?, judge),
-            Work::Anywhere(measure) => measure(judge),
+            Work::Ranks(measure) | Work::Anywhere(measure) => measure(judge),
         }
     }
 }

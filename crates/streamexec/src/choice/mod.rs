@@ -45,6 +45,24 @@ pub fn device(name: &str) -> Result<Device> {
     named_among(&backends(), name)
 }
 
+/// Like [`default_device`], for one of several processes on a machine: the GPU of that number,
+/// counted round where there are fewer. A variable that names one device still decides.
+pub fn local_device(local_rank: usize) -> Result<Device> {
+    let setting = std::env::var_os(VARIABLE).unwrap_or_default();
+    local_among(&backends(), &setting.to_string_lossy(), local_rank)
+}
+
+fn local_among(backends: &[Arc<dyn Backend>], setting: &str, local_rank: usize) -> Result<Device> {
+    let mut chosen = backends.iter().filter(|backend| match setting.trim() {
+        "" => backend.name() != HOST,
+        name => backend.name().eq_ignore_ascii_case(name),
+    });
+    match chosen.find_map(|backend| Some((backend, count(&**backend).ok()?))) {
+        Some((backend, count)) => backend.open(local_rank % count),
+        None => default_among(backends, setting),
+    }
+}
+
 fn default_among(backends: &[Arc<dyn Backend>], setting: &str) -> Result<Device> {
     if !setting.trim().is_empty() {
         return named_among(backends, setting).map_err(|error| {

@@ -139,3 +139,18 @@ fn a_name_that_picks_nothing_says_what_there_is() {
     assert_refused(named_among(&backends, "mine"), ErrorKind::NoDevice, &["no mine hardware"]);
     assert_refused(named_among(&backends, "hip:0"), ErrorKind::Unsupported, &["`hip` feature"]);
 }
+
+#[test]
+fn each_local_rank_gets_its_own_gpu_unless_one_is_named() {
+    let [first, second, cpu] = &devices();
+    let backends = [absent("cuda"), with("hip", [Ok(first), Ok(second)]), with("host", [Ok(cpu)])];
+    for (setting, rank, expected) in [
+        ("", 1, second),
+        ("", 2, first),
+        (" HIP", 1, second),
+        ("hip:0", 1, first),
+        ("host", 1, cpu),
+    ] {
+        assert_eq!(local_among(&backends, setting, rank).unwrap(), *expected, "{setting} {rank}");
+    }
+}
