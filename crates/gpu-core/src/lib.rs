@@ -49,6 +49,7 @@ mod stream;
 mod sync;
 pub mod trace;
 mod transfer;
+mod unwind;
 
 pub use backend::{Backend, DevicePtr, Rows};
 pub use bytemuck::{self, Pod};

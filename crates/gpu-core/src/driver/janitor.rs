@@ -4,7 +4,6 @@
 //! a callback. Each hands a job to the janitor, whose thread exists only while there are jobs.
 
 use std::mem;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar};
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use super::captures::Captures;
 use super::process;
 use crate::order::Points;
 use crate::sync::Mutex;
+use crate::unwind;
 
 const FIRST_PAUSE: Duration = Duration::from_micros(100);
 /// The longest pause between looks at unfinished work, and how long an idle thread lingers.
@@ -94,8 +94,8 @@ impl Janitor {
                 if let Some(due) =
                     job.take_if(|job| job.after.iter().all(|point| point.has_ended()))
                 {
-                    // A job can run a user's allocator, whose panic must not stop the others.
-                    let _ = catch_unwind(AssertUnwindSafe(due.release));
+                    // A job can run a user's allocator, whose panic must not drop the others.
+                    unwind::contain(due.release);
                 }
             });
             waiting.extend(job);

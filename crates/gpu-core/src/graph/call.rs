@@ -7,7 +7,7 @@ use super::Step;
 use crate::backend::{RawDevice, RawStream};
 use crate::driver::Driver;
 use crate::trace::{Span, Work};
-use crate::{Args, Error, ErrorKind, Result, Stream};
+use crate::{Args, Error, ErrorKind, Result, Stream, unwind};
 
 /// Another library's work, such as a collective, that a capture or an executable calls for at every
 /// run, between the graphs of the steps around it. Unlike [`Stream::foreign`], it thus works on
@@ -21,7 +21,7 @@ pub trait Call: fmt::Debug + Send + Sync + 'static {
     /// Queues the work. `args` has the values of the arguments, each starting at a whole word.
     ///
     /// The device is current, and the stream and the arguments' memory are locked, so it uses only
-    /// the raw handles.
+    /// the raw handles. The runtime may drop `self` before the work has run.
     ///
     /// # Safety
     /// The driver may be called, and the memory among the arguments stays valid and in order until
@@ -29,6 +29,8 @@ pub trait Call: fmt::Debug + Send + Sync + 'static {
     unsafe fn queue(&self, device: &dyn RawDevice, stream: RawStream, args: &[u64]) -> Result<()>;
 }
 
+/// It never unwinds, since the caller has yet to count the work.
+///
 /// # Safety
 /// As for [`Call::queue`], on a stream of this driver.
 pub(super) unsafe fn make(
@@ -39,7 +41,11 @@ pub(super) unsafe fn make(
 ) -> Result<()> {
     // SAFETY: the caller's promise.
     let outcome = driver.run_foreign(|| unsafe { call.queue(driver.raw(), stream, args) });
-    outcome.unwrap_or_else(|_| Err(Error::new(ErrorKind::Other, format!("{call:?} panicked"))))
+    outcome.unwrap_or_else(|panic| {
+        unwind::discard(panic);
+        let name = unwind::contain(|| format!("{call:?}")).unwrap_or_else(|| "a call".into());
+        Err(Error::new(ErrorKind::Other, format!("{name} panicked")))
+    })
 }
 
 /// Calls.

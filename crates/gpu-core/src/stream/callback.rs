@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::driver::process;
 use crate::order::{Point, Timeline};
 use crate::sync::Mutex;
-use crate::{Error, ErrorKind, Result, Stream};
+use crate::{Error, ErrorKind, Result, Stream, unwind};
 
 /// Callbacks.
 impl Stream {
@@ -46,8 +46,7 @@ fn queue(
             let call = move || callback.filter(|_| earlier.is_ok()).map(|callback| callback());
             if let Err(payload) = catch_unwind(AssertUnwindSafe(call)) {
                 panic.lock().get_or_insert(describe(&*payload));
-                // The payload's own `Drop` can panic as well.
-                std::mem::forget(catch_unwind(AssertUnwindSafe(move || drop(payload))));
+                unwind::discard(payload);
             }
         });
     });
