@@ -100,7 +100,8 @@ impl Device {
     /// Marks the device as unusable, for a library whose queued work will not give its results.
     ///
     /// From here on every call, and every wait that is under way, gives the first such cause as a
-    /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work.
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work, so a
+    /// wait that gives this error can return before the work has ended. Memory stays alive till then.
     pub fn fail(&self, cause: Error) -> Error {
         self.driver().note(cause.with_kind(ErrorKind::DeviceFault))
     }

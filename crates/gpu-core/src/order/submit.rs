@@ -72,6 +72,19 @@ impl Timeline {
         self.point(count)
     }
 
+    /// Counts work that is queued already, where [`submit`](Self::submit) refuses. It orders that
+    /// work after nothing, so the earlier uses stay in each history.
+    #[cold]
+    pub(crate) fn count_after_fault<'a>(
+        self: &Arc<Self>,
+        touches: impl Iterator<Item = Touch<'a>>,
+    ) {
+        let queue = self.queue.lock();
+        let Ok(count) = self.run(|_, _| Ok(())) else { return };
+        drop(queue);
+        touches.for_each(|touch| touch.usage.add(touch.access, self.point(count)));
+    }
+
     /// The queue is locked.
     #[inline]
     fn run(&self, operation: impl FnOnce(&dyn RawDevice, RawStream) -> Result<()>) -> Result<u64> {

@@ -160,6 +160,19 @@ impl Usage {
         }
     }
 
+    /// Notes an access beside the earlier ones. The caller holds no lock.
+    pub(super) fn add(&self, access: Access, point: Point) {
+        loop {
+            self.evict();
+            let mut history = self.lock();
+            if !history.has_home() {
+                history.is_written |= access == Access::Write;
+                let History { writes, reads, .. } = &mut *history;
+                return if access == Access::Write { writes } else { reads }.add(point);
+            }
+        }
+    }
+
     /// The unpassed points that an access by the host must come after. The caller's borrow keeps
     /// conflicting work from being queued meanwhile.
     fn host_conflicts(&self, access: Access) -> Points {

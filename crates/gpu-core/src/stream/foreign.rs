@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use crate::backend::{RawDevice, RawStream};
+use crate::driver::process;
 use crate::graph::Step;
 use crate::trace::{Span, Work};
 use crate::{ArgList, Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
@@ -42,7 +43,7 @@ impl Stream {
             timeline.submit(memory.touches(), |_, _| Ok(()))?;
             let driver = self.device().driver();
             let outcome = driver.run_foreign(|| queue(driver.raw(), timeline.raw));
-            let counted = timeline.submit(memory.touches(), |_, _| Ok(()));
+            let counted = self.claim(memory);
             let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             outcome.and_then(|value| counted.map(|_| value))
         })
@@ -51,14 +52,21 @@ impl Stream {
     /// Orders the stream as if it had queued work that uses `memory`, and queues none.
     ///
     /// For code that launches on raw addresses: claim a buffer before the first such use, and again
-    /// after the last.
+    /// after the last. The second claim keeps the memory alive even if it reports a fault.
     pub fn claim<'a>(&self, memory: impl Args<'a>) -> Result<()> {
         memory.with_list(|memory| {
-            self.admit_arguments(memory)?;
-            match self.recording() {
-                Some(recording) => recording.claim(memory),
-                None => self.timeline()?.submit(memory.touches(), |_, _| Ok(())).map(drop),
+            let admitted = self.admit_arguments(memory);
+            if let Some(recording) = self.recording() {
+                return admitted.and_then(|()| recording.claim(memory));
             }
+            let timeline = self.timeline()?;
+            let counted = admitted.and_then(|()| timeline.submit(memory.touches(), |_, _| Ok(())));
+            counted.map(drop).inspect_err(|error| {
+                // `Device::fail` stops no work, so what is being claimed for may still be running.
+                if error.kind() == ErrorKind::DeviceFault && !process::in_callback() {
+                    timeline.count_after_fault(memory.touches());
+                }
+            })
         })
     }
 
