@@ -1,6 +1,7 @@
 //! Loaded code, which is unloaded once nothing has it and nothing runs it.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::DevicePtr;
@@ -19,6 +20,8 @@ pub(super) struct Code {
     keeper: Option<Keeper>,
     /// Work on variables that are gone, which can be another device's.
     on_variables: Mutex<Points>,
+    /// The addresses of the variables that have been found.
+    taken: Mutex<Vec<Range<u64>>>,
 }
 
 /// A module's variable. All views of it share this, so that they are ordered with each other.
@@ -43,14 +46,26 @@ impl Code {
             digest,
             keeper,
             on_variables: Mutex::default(),
+            taken: Mutex::default(),
         })
+    }
+
+    /// Gives `None` for an alias of an earlier variable, whose views would not be ordered with it.
+    pub(super) fn variable(self: &Arc<Self>, address: DevicePtr, len: usize) -> Option<Variable> {
+        let (own, mut taken) = (address.0..address.offset(len).0, self.taken.lock());
+        if taken.iter().any(|other| own.start.max(other.start) < own.end.min(other.end)) {
+            return None;
+        }
+        taken.push(own);
+        Some(Variable { code: Arc::clone(self), address, len, usage: Usage::default() })
     }
 }
 
 impl Drop for Code {
     fn drop(&mut self) {
         if self.driver.is_forked() {
-            return;
+            // Dropping it would have its library call the driver.
+            return mem::forget(self.keeper.take());
         }
         // Waiting for all that the device has queued spares each launch from noting its module.
         let (mut pending, module) = (self.driver.queued_work(), self.raw);

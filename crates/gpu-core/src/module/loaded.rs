@@ -11,7 +11,6 @@ use super::lent::{Lent, OnDevice};
 use super::names::Names;
 use crate::backend::{LoadedModule, RawModule};
 use crate::memory::{Address, Allocation, Origin};
-use crate::order::Usage;
 use crate::raw::Keeper;
 use crate::trace::{Span, Work};
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
@@ -206,7 +205,9 @@ impl Module {
         let variable = globals.get_or_make(symbol.to_owned(), || {
             // SAFETY: `code` keeps the module loaded.
             let (address, len) = driver.call(|raw| unsafe { raw.global(code.raw, symbol) })?;
-            Ok(Arc::new(Variable { code: Arc::clone(code), address, len, usage: Usage::default() }))
+            code.variable(address, len).map(Arc::new).ok_or_else(|| {
+                driver.note(Error::unsupported(format!("`{name}`, an alias of a variable in use,")))
+            })
         })?;
         let origin = Origin::Global(Arc::clone(variable));
         let allocation = Allocation::new(&self.device, Address::Device(variable.address), origin);
