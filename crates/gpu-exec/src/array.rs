@@ -141,6 +141,21 @@ impl Queue for Stream {
         Err(Error::new(ErrorKind::WrongDevice, format!("an array of {owner} was given to {own}")))
     }
 
+    fn admit_transfer(&self, transfer: &Self) -> Result<()> {
+        // The run would follow the addresses in a table that nothing has written: another device can
+        // fault before its part, and a capture keeps it for later.
+        if transfer.device() != self.device() {
+            return Err(Error::new(
+                ErrorKind::WrongDevice,
+                "the transfer stream is another device's",
+            ));
+        }
+        match transfer.is_capturing() && transfer != self {
+            true => Err(invalid("the transfer stream is a capture's, and the run is not in it")),
+            false => Ok(()),
+        }
+    }
+
     fn allocate(
         &self,
         shape: &ArrayShape,

@@ -27,6 +27,12 @@ pub trait Queue {
     /// Refuses a buffer that it cannot use, such as another device's.
     fn admit(&self, buffer: &Self::Buffer) -> Result<()>;
 
+    /// Refuses a [transfer queue](RunOptions::transfer) whose work would not come before a run here.
+    fn admit_transfer(&self, transfer: &Self) -> Result<()> {
+        let _ = transfer;
+        Ok(())
+    }
+
     /// Allocates an output, or gives `None` where the device does that during the run.
     fn allocate(
         &self,

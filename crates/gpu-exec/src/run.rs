@@ -74,6 +74,7 @@ impl<Q: Queue> Run<'_, '_, Q> {
     }
 
     fn check<E: Executable<Queue = Q, Buffer = Q::Buffer>>(&self, executable: &E) -> Result<()> {
+        self.options.queue.admit_transfer(self.options.transfer)?;
         let signature = executable.signature();
         let misshapen = |buffer: &Q::Buffer, shape| -> Result<_> {
             self.options.queue.admit(buffer)?;

@@ -192,15 +192,22 @@ impl Template {
         memory.with_list(|memory| {
             self.admit(stream, slots, memory)?;
             let timeline = stream.timeline()?;
-            // So that no step's time holds a wait for another stream.
-            timeline.submit(self.touches(memory), |_, _| Ok(()))?;
-            let time = |node| {
-                let timer = stream.timer()?;
-                // SAFETY: the caller's promise, and `admit` has checked the rest.
-                unsafe { queue_each(timeline, node, slots, self.touches(memory)) }?;
-                timer.stop()
-            };
-            self.nodes.chunks(1).map(time).collect()
+            if !self.parts.is_empty() {
+                timeline.end().record()?;
+            }
+            let mut timings = Ok(Vec::new());
+            // All steps are one operation, or another thread could write between two of them.
+            timeline.submit(self.touches(memory), |raw, on| {
+                let time = |node: &Node| {
+                    let timer = stream.timer()?;
+                    // SAFETY: the caller's promise, and `admit` has checked the rest.
+                    unsafe { node.step.queue(raw, on, slots) }?;
+                    timer.stop()
+                };
+                timings = self.nodes.iter().map(time).collect();
+                Ok(())
+            })?;
+            timeline.driver.noted(timings)
         })
     }
 

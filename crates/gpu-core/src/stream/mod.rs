@@ -97,6 +97,11 @@ impl Stream {
         self.0.priority
     }
 
+    /// Whether it is a [`Capture`](crate::Capture)'s, so that what it is given does not run now.
+    pub fn is_capturing(&self) -> bool {
+        self.recording().is_some()
+    }
+
     /// Waits for all work queued so far, and reports a callback that has panicked since last time.
     pub fn synchronize(&self) -> Result<()> {
         self.device().driver().check()?;

@@ -20,6 +20,19 @@ pub(super) enum Declared {
     Table(Tree<AnyValue>),
 }
 
+impl Declared {
+    /// The bytes that steps can name. It is zero for a shape that is too large, which `finish` reports.
+    fn byte_len(&self) -> usize {
+        match self {
+            Self::Array(shape)
+            | Self::Parameter(Parameter::Array(shape) | Parameter::Prefetched(shape)) => {
+                shape.byte_len().unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+}
+
 /// Records steps against values that stand for each run's arrays and numbers.
 ///
 /// A run has the effect of the steps in the order of recording. Steps that share no memory, or only
@@ -171,15 +184,19 @@ impl Recorder {
         dims: &[usize],
         declared: fn(ArrayShape) -> Declared,
     ) -> Value<T> {
-        let shape = ArrayShape::of::<T>(dims);
-        // `finish` reports a shape that is too large.
-        let len = shape.byte_len().unwrap_or(0) / size_of::<T>();
-        Value::new(self.declare(declared(shape)), len)
+        let array = declared(ArrayShape::of::<T>(dims));
+        let len = array.byte_len() / size_of::<T>();
+        Value::new(self.declare(array), len)
     }
 
     fn add(&mut self, mut step: Step) -> Result<()> {
         for hole in step.holes_mut() {
-            hole.slot = self.index(hole.slot)? as u64;
+            let index = self.index(hole.slot)?;
+            // Recorders' numbers repeat in the end, so an id alone does not prove the bounds.
+            if hole.offset.saturating_add(hole.len) > self.values[index].byte_len() as u64 {
+                return Err(foreign_value());
+            }
+            hole.slot = index as u64;
         }
         self.steps.push(step);
         Ok(())
@@ -188,6 +205,25 @@ impl Recorder {
     /// The place in `values` of the one with this id.
     pub(super) fn index(&self, id: u64) -> Result<usize> {
         let index = id.checked_sub(self.number).filter(|&index| index < self.values.len() as u64);
-        index.map(|index| index as usize).ok_or_else(|| invalid("a value is another recorder's"))
+        index.map(|index| index as usize).ok_or_else(foreign_value)
+    }
+}
+
+fn foreign_value() -> gpu_core::Error {
+    invalid("a value is another recorder's")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn value_of_an_earlier_recorder_with_the_same_number_reaches_no_further() -> Result<()> {
+        let device = gpu_host::new_device()?;
+        let mut earlier = Recorder::new(&device);
+        let mut later = Recorder { number: earlier.number, ..Recorder::new(&device) };
+        let (long, _short) = (earlier.array::<u8>([4096]), later.array::<u8>([1]));
+        assert!(later.fill(long, 0).is_err());
+        Ok(())
     }
 }
