@@ -1,7 +1,7 @@
 //! Compiles with the real NVRTC, which needs no GPU. `STREAMEXEC_NVRTC_LIBRARY` chooses the release.
 #![allow(clippy::unwrap_used)]
 
-use gpu_core::backend::STD_HEADERS;
+use gpu_core::backend::kit::STD_HEADERS;
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_cuda::CudaBackend;
 use gpu_image::Format;

@@ -2,7 +2,7 @@
 //! `STREAMEXEC_HIPRTC_LIBRARY` and `STREAMEXEC_HIP_LIBRARY` choose the release.
 #![allow(clippy::unwrap_used)]
 
-use gpu_core::backend::STD_HEADERS;
+use gpu_core::backend::kit::STD_HEADERS;
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Library};
 use gpu_hip::HipBackend;

@@ -4,24 +4,20 @@
 //! driver's calls. Validation, ordering, lifetimes and caching are written once, above them.
 
 mod handles;
-mod host_copies;
 #[cfg(feature = "kit")]
 #[doc(hidden)]
 pub mod kit;
 mod open_devices;
 mod raw_device;
 mod raw_graphs;
-mod std_headers;
 
 pub use handles::{
     ALIGNMENT, DevicePtr, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
     RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPinned, RawStream, Rows,
 };
-pub use host_copies::HostCopies;
 pub use open_devices::OpenDevices;
 pub use raw_device::RawDevice;
 pub use raw_graphs::{RawGraphs, RawWork};
-pub use std_headers::{STD_HEADERS, headers_for};
 
 pub use crate::disk_cache::compile_cached;
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};

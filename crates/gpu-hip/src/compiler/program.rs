@@ -1,7 +1,6 @@
 //! Compiles one source: the flags, the second attempts, and what is refused afterwards.
 
-use gpu_core::backend::headers_for;
-use gpu_core::backend::kit::{Job, SHARED_HEADERS, common_flags, with_fewer_errors};
+use gpu_core::backend::kit::{Job, SHARED_HEADERS, common_flags, headers_for, with_fewer_errors};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
 use super::installation::Installation;

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use gpu_dylib::Search;
 
-use super::SHARED_HEADERS;
-use crate::backend::STD_HEADERS;
+use super::{SHARED_HEADERS, STD_HEADERS};
 use crate::module::Digest;
 
 /// The part of a cache key that stands for one backend's way to compile, on this machine.

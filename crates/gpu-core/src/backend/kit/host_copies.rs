@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{RawCallback, Rows};
+use crate::backend::{RawCallback, Rows};
 
 /// Makes callbacks that copy within host memory. The vendors' drivers do such a copy on the calling
 /// thread, after waiting for the stream.
