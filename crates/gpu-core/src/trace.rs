@@ -43,33 +43,42 @@ pub struct Operation<'a> {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names tell all")]
 pub enum Work<'a> {
+    #[non_exhaustive]
     Launch {
         kernel: &'a str,
         grid: &'a Grid,
     },
+    #[non_exhaustive]
     Upload {
         bytes: usize,
     },
+    #[non_exhaustive]
     Download {
         bytes: usize,
     },
+    #[non_exhaustive]
     Copy {
         bytes: usize,
     },
+    #[non_exhaustive]
     Fill {
         bytes: usize,
     },
     /// A graph's replay, or an executable's run.
+    #[non_exhaustive]
     Replay {
         steps: usize,
     },
     Foreign,
+    #[non_exhaustive]
     Allocate {
         bytes: usize,
     },
+    #[non_exhaustive]
     Compile {
         source: &'a str,
     },
+    #[non_exhaustive]
     Load {
         bytes: usize,
     },

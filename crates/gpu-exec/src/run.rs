@@ -11,6 +11,7 @@ use crate::{
 
 /// What the program gets for one leaf.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Operand<'a, B> {
     /// An array.
     Buffer(&'a B),

@@ -5,8 +5,10 @@ use std::ffi::c_char;
 use gpu_core::{Error, ErrorKind, Result};
 use pjrt_sys::{
     Api, MissingRoutine, PJRT_Error, PJRT_Error_Code, PJRT_Error_Destroy_Args,
-    PJRT_Error_Message_Args, PJRT_Event_Await_Args, Routine, Version,
+    PJRT_Error_Message_Args, PJRT_Event_Await_Args, Routine,
 };
+
+use crate::Version;
 
 /// A routine's arguments: these fields, and zeros.
 macro_rules! args {
@@ -32,7 +34,7 @@ impl Calls {
     }
 
     pub(crate) fn version(&self) -> Version {
-        self.api.version()
+        Version::of(&self.api)
     }
 
     /// Calls a routine, and gives its arguments back with their results filled in. `what` is what

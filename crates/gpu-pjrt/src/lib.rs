@@ -35,15 +35,16 @@ mod order;
 mod plugin;
 mod program;
 mod setting;
+mod version;
 
 pub use buffer::Buffer;
 pub use device::{Device, MemoryUse};
 use gpu_core::{Error, ErrorKind};
 pub use gpu_exec::Executable;
-pub use pjrt_sys::Version;
 pub use plugin::Plugin;
 pub use program::Program;
 pub use setting::Setting;
+pub use version::Version;
 
 #[cold]
 fn invalid(message: impl Into<String>) -> Error {

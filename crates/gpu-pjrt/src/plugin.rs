@@ -7,12 +7,12 @@ use std::sync::{Mutex, PoisonError};
 
 use gpu_core::{Error, ErrorKind, Result};
 use gpu_dylib::Library;
-use pjrt_sys::{Api, ENTRY, GetPjrtApi, PJRT_Client, Version};
+use pjrt_sys::{Api, ENTRY, GetPjrtApi, PJRT_Client};
 
 use crate::calls::{Calls, args, blame, list, text};
 use crate::device::Description;
 use crate::handle::Lasting;
-use crate::{Device, Setting, invalid};
+use crate::{Device, Setting, Version, invalid};
 
 /// A plug-in with its client started.
 ///
@@ -145,7 +145,7 @@ unsafe fn initialise(table: *const c_void) -> Result<&'static Calls> {
     };
     // SAFETY: the caller makes the same promise.
     let api = unsafe { Api::new(table) }.map_err(|error| refuse(error.to_string()))?;
-    if api.version() < Plugin::OLDEST {
+    if Version::of(&api) < Plugin::OLDEST {
         return Err(refuse(format!("it has PJRT API {}, which is too old", api.version())));
     }
     let calls = Calls::new(api)?;

@@ -59,7 +59,9 @@ impl Param {
         Self { align: align.and_then(NonZeroU16::new), ..self }
     }
 
-    /// What a launch is checked against, given what an image tells.
+    /// What a launch is checked against, given what an image tells. It is no part of the API,
+    /// which would tie this crate to one release of `gpu-image`.
+    #[doc(hidden)]
     pub fn list_of(told: &[gpu_image::Param]) -> Vec<Self> {
         let mut end = 0u32;
         let convert = |param: &gpu_image::Param| {

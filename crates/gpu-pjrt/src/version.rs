@@ -1,0 +1,25 @@
+//! The version of the C API, in a type that does not change with the bindings.
+
+use std::fmt;
+
+/// A version of PJRT's C API. It displays as `0.81`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// It changes when the layouts do.
+    pub major: i32,
+    /// It changes when something is added.
+    pub minor: i32,
+}
+
+impl Version {
+    pub(crate) fn of(api: &pjrt_sys::Api) -> Self {
+        let pjrt_sys::Version { major, minor } = api.version();
+        Self { major, minor }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
