@@ -27,7 +27,7 @@ impl<'a, Q> RunOptions<'a, Q> {
         Self { queue, transfer: queue, allocator: None, profile: None }
     }
 
-    /// Moves prefetches and tuple tables to another queue of the device, so that they overlap earlier runs.
+    /// Moves prefetches and tuple tables to another queue of the device, to overlap earlier runs.
     #[must_use]
     pub fn transfer(self, transfer: &'a Q) -> Self {
         Self { transfer, ..self }

@@ -101,7 +101,7 @@ impl Device {
     ///
     /// From here on every call, and every wait that is under way, gives the first such cause as a
     /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work, so a
-    /// wait that gives this error can return before the work has ended. Memory stays alive till then.
+    /// wait that gives this error can return while work still runs, with its memory kept alive.
     pub fn fail(&self, cause: Error) -> Error {
         self.driver().note(cause.with_kind(ErrorKind::DeviceFault))
     }

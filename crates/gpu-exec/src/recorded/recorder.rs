@@ -21,7 +21,7 @@ pub(super) enum Declared {
 }
 
 impl Declared {
-    /// The bytes that steps can name. It is zero for a shape that is too large, which `finish` reports.
+    /// The bytes that steps can name. A shape that is too large has none, and `finish` reports it.
     fn byte_len(&self) -> usize {
         match self {
             Self::Array(shape)
