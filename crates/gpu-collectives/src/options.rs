@@ -14,8 +14,11 @@ use crate::{Communicator, Id, Placement, invalid, rendezvous};
 /// # What every joining rank promises
 /// No rank can check what another queues, and an engine may write to one rank's memory by another's
 /// lengths. So all ranks queue the same collectives in the same order, with the same types, lengths
-/// and roots, and each send has its receive of equal length. A rank may stop early. The device is
-/// one of this project's backends.
+/// and roots, and each send has its receive of equal length. The device is one of this project's
+/// backends.
+///
+/// A rank may stop early. The others' results may then hold any bytes, and the kernels that are queued
+/// behind them still run, so those must be sound with any.
 #[derive(Clone, Debug)]
 pub struct Options {
     patience: Patience,
@@ -41,7 +44,7 @@ impl Options {
         self
     }
 
-    /// Waits for ever. It spares NCCL a thread for each group, which small ones feel.
+    /// Waits for ever, for a rank that has died too. It spares NCCL a thread for each group, which small ones feel.
     #[must_use]
     pub fn no_timeout(mut self) -> Self {
         self.patience = Patience(None);

@@ -7,9 +7,8 @@ use gpu_core::{ErrorKind, View};
 fn wrong_lengths_ranks_types_and_devices_are_refused_and_change_nothing() {
     let device = gpu_host::new_device().unwrap();
     // SAFETY: there is no other rank.
-    let [world, other] = &[(); 2].map(|()| {
-        unsafe { Options::new().join_all(std::slice::from_ref(&device)) }.unwrap().remove(0)
-    });
+    let join = |()| unsafe { Options::new().join_all(std::slice::from_ref(&device)) };
+    let [world, other] = &[(); 2].map(join).map(|ranks| ranks.unwrap().remove(0));
     let stream = device.stream().unwrap();
     let [a, b] = &[1i32, 2].map(|value| View::from(stream.upload(&[value; 4]).unwrap()));
     let (head, tail) = (a.view(..3).unwrap(), a.view(1..).unwrap());

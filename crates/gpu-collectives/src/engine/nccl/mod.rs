@@ -3,6 +3,7 @@
 //! A communicator may be aborted only while no thread is in a call on it. So with a timeout it is of
 //! the kind whose calls never block, and each call is polled to its end under the handle's lock.
 
+mod exit;
 mod library;
 mod watch;
 

@@ -11,13 +11,24 @@ use gpu_core::backend::{RawDevice, RawEvent, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 
 use super::Rank;
+use super::exit::{self, Hold};
 use crate::lock;
 use crate::operation::Kind;
 
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// The thread has the only other reference, so dropping this tells it to end.
-pub(super) struct Watch(Arc<Mutex<Groups>>);
+/// Dropping it tells the thread to end the communicator, once its groups have passed.
+pub(super) struct Watch(Arc<Mutex<Groups>>, u32);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        // In a forked child there is no thread, and the lock may be held for ever.
+        if self.1 == std::process::id() {
+            exit::hook();
+            lock(&self.0).closing = Hold::unless_exiting();
+        }
+    }
+}
 
 struct Groups {
     is_timed: bool,
@@ -26,14 +37,22 @@ struct Groups {
     /// When the oldest came to be that.
     since: Instant,
     spare: Vec<RawEvent>,
+    /// Set once nothing can queue more.
+    closing: Option<Hold>,
 }
 
 impl Watch {
     pub(super) fn start(rank: &Arc<Rank>) -> Result<Self> {
         let (is_timed, (pending, spare)) = (rank.patience.0.is_some(), Default::default());
-        let groups =
-            Arc::new(Mutex::new(Groups { is_timed, pending, since: Instant::now(), spare }));
-        let (watch, own) = (Self(Arc::clone(&groups)), Arc::clone(rank));
+        let groups = Arc::new(Mutex::new(Groups {
+            is_timed,
+            pending,
+            since: Instant::now(),
+            spare,
+            closing: None,
+        }));
+        let (watch, own) = (Self(Arc::clone(&groups), std::process::id()), Arc::clone(rank));
+        exit::hook();
         builder().spawn(move || serve(&own, &groups)).map(|_| watch).map_err(|error| {
             rank.abort(&mut lock(&rank.handle));
             Error::new(ErrorKind::Other, format!("cannot start a communicator's thread: {error}"))
@@ -70,19 +89,21 @@ impl Watch {
 
 /// Aborts in the background.
 pub(super) fn abandon(rank: &Arc<Rank>) {
-    let rank = Arc::clone(rank);
-    drop(builder().spawn(move || rank.abort(&mut lock(&rank.handle))));
+    exit::hook();
+    let (rank, hold) = (Arc::clone(rank), Hold::unless_exiting());
+    drop(builder().spawn(move || hold.map(|_hold| rank.abort(&mut lock(&rank.handle))).is_some()));
 }
 
 fn builder() -> thread::Builder {
     thread::Builder::new().name("gpu-collectives".into())
 }
 
-fn serve(rank: &Rank, groups: &Arc<Mutex<Groups>>) {
+fn serve(rank: &Rank, groups: &Mutex<Groups>) {
     loop {
         thread::sleep(PAUSE);
+        let Some(_hold) = Hold::unless_exiting() else { return };
         let turn = |raw: &dyn RawDevice| {
-            let is_dropped = Arc::strong_count(groups) == 1;
+            let is_dropped = lock(groups).closing.is_some();
             let is_idle =
                 look(rank, raw, groups).map_err(|it| rank.fail(&mut lock(&rank.handle), it))?;
             if is_dropped && is_idle {
