@@ -10,8 +10,11 @@ use serde_json::json;
 
 /// How many timings gather before those that have ended give their events back.
 const PENDING: usize = 256;
+const CLOCK_SAMPLES: usize = 16;
 
 /// Collects a row for each calling thread, and one for each stream with the device's own times.
+///
+/// A bar starts when its stream reaches the work, so it includes any wait for another stream.
 ///
 /// It costs two events for each queued operation, and memory for each until it is dropped.
 #[derive(Debug)]
@@ -85,9 +88,15 @@ impl Record {
         if let Some(index) = self.clocks.iter().position(|(known, ..)| known == device) {
             return Ok(index);
         }
-        let timing = device.stream()?.timer()?.stop()?;
-        let len = timing.elapsed()?;
-        self.clocks.push((device.clone(), timing, self.origin.elapsed().saturating_sub(len)));
+        // The host sees each moment late, so the sample that puts the first one earliest is the best.
+        let own = device.stream()?;
+        let (first, mut offset) = (own.timer()?.stop()?, Duration::MAX);
+        for _ in 0..CLOCK_SAMPLES {
+            let timing = own.timer()?.stop()?;
+            let (len, seen) = (timing.elapsed()?, self.origin.elapsed());
+            offset = offset.min(seen.saturating_sub(timing.since(&first)? + len));
+        }
+        self.clocks.push((device.clone(), first, offset));
         Ok(self.clocks.len() - 1)
     }
 
