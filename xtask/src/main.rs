@@ -4,6 +4,8 @@ mod bindgen;
 mod bundle;
 mod ci;
 mod fetch;
+mod package;
+mod semver;
 mod test;
 mod workspace;
 
@@ -20,7 +22,11 @@ enum Task {
     Ci(ci::Args),
     /// Download a pinned vendor library under target/, and print its path (needs pip, or micromamba for HIP)
     Fetch(fetch::Args),
-    /// Install what a suite of tests needs, and run it (needs pip)
+    /// Package the crates, and install and use them outside the checkout, from those and from git
+    Package,
+    /// Check that the Rust API, the C symbols, the flags and the variables of a commit all still hold
+    Semver(semver::Args),
+    /// Install what a suite of tests needs, and run it (needs pip, or apt for MPI)
     Test(test::Args),
 }
 
@@ -30,6 +36,8 @@ fn main() -> anyhow::Result<()> {
         Task::Bundle => bundle::run(),
         Task::Ci(args) => ci::run(&args),
         Task::Fetch(args) => fetch::run(&args),
+        Task::Package => package::run(),
+        Task::Semver(args) => semver::run(&args),
         Task::Test(args) => test::run(&args),
     }
 }

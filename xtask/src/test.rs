@@ -1,8 +1,8 @@
 //! `cargo xtask test`: the suites that are ignored until something is installed for them.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::fetch::VendorLibrary;
 use crate::workspace;
@@ -66,13 +66,9 @@ fn collectives() -> Result<()> {
     let solve = |ranks: &str| {
         let mut mpirun = Command::new("mpirun");
         mpirun.args(["-n", ranks]).arg(workspace::target().join("debug/examples/09_heat"));
-        let output =
-            mpirun.envs(OPEN_MPI).env("STREAMEXEC_DEVICE", "host").stderr(Stdio::inherit());
-        let output = output.output().context("cannot start mpirun")?;
-        ensure!(output.status.success(), "the solver failed on {ranks} ranks");
-        let report = String::from_utf8(output.stdout)?;
+        let report = workspace::output(mpirun.envs(OPEN_MPI).env("STREAMEXEC_DEVICE", "host"))?;
         eprint!("{ranks} ranks: {report}");
-        Ok(report)
+        anyhow::Ok(report)
     };
     let [one, two, four] = [solve("1")?, solve("2")?, solve("4")?];
     ensure!(one.contains("field") && one == two && one == four, "the fields differ");

@@ -1,7 +1,7 @@
 //! The workspace's folders, and running programs in it.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,4 +28,48 @@ pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
     ensure!(status.success(), "{command:?} failed: {status}");
     Ok(())
+}
+
+/// The same, and gives its standard output.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// A crate of the workspace.
+#[derive(serde::Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub targets: Vec<Target>,
+    publish: Option<Vec<String>>,
+}
+
+#[derive(serde::Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+}
+
+/// The crates that the workspace in `folder` would publish.
+pub fn published(folder: &Path) -> Result<Vec<Package>> {
+    #[derive(serde::Deserialize)]
+    struct Metadata {
+        packages: Vec<Package>,
+    }
+    let text =
+        output(cargo().current_dir(folder).args(["metadata", "--no-deps", "--format-version=1"]))?;
+    let Metadata { packages } = serde_json::from_str(&text)?;
+    Ok(packages.into_iter().filter(|package| package.publish.is_none()).collect())
+}
+
+/// A new, empty folder at this path.
+pub fn emptied(folder: PathBuf) -> Result<PathBuf> {
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
 }

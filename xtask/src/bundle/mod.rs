@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::workspace;
+use crate::workspace::{self, Target};
 
 const PACKAGES: &[&str] = &[
     "streamexec-cli",
@@ -38,12 +38,6 @@ struct Artifact {
     executable: PathBuf,
 }
 
-#[derive(Deserialize)]
-struct Target {
-    name: String,
-    kind: Vec<String>,
-}
-
 impl Artifact {
     /// Its place in the bundle.
     fn place(&self) -> Option<String> {
@@ -62,10 +56,7 @@ impl Artifact {
 
 pub fn run() -> Result<()> {
     let artifacts = build()?;
-    let bundle = workspace::target().join("bundle");
-    if bundle.exists() {
-        fs::remove_dir_all(&bundle)?;
-    }
+    let bundle = workspace::emptied(workspace::target().join("bundle"))?;
     let add = |from: &Path, place: &Path| -> Result<u64> {
         let to = bundle.join(place);
         fs::create_dir_all(to.parent().unwrap_or(&bundle))?;
@@ -101,14 +92,11 @@ pub fn run() -> Result<()> {
 }
 
 fn build() -> Result<Vec<Artifact>> {
-    let output = workspace::cargo()
-        .args(["build", "--profile=stripped", "--message-format=json-render-diagnostics"])
-        .args(["--bins", "--examples", "--test=*", "--bench=*"])
-        .args(PACKAGES.iter().map(|package| format!("--package={package}")))
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot start Cargo")?;
-    ensure!(output.status.success(), "the build failed");
-    let lines = output.stdout.split(|&byte| byte == b'\n');
-    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    let output = workspace::output(
+        workspace::cargo()
+            .args(["build", "--profile=stripped", "--message-format=json-render-diagnostics"])
+            .args(["--bins", "--examples", "--test=*", "--bench=*"])
+            .args(PACKAGES.iter().map(|package| format!("--package={package}"))),
+    )?;
+    Ok(output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }

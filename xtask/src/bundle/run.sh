@@ -4,6 +4,7 @@
 # usage: run.sh [STEP...]
 #   tests      the command, the CPU backend, and each vendor that has a device here
 #   sanitizer  the NVIDIA tests under compute-sanitizer, with the allocator's cache off
+#   model      a million random operations against the sequential model
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
 #   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
@@ -48,6 +49,12 @@ step_sanitizer() {
             --target-processes all --report-api-errors no \
             "$program" --quiet --include-ignored --skip ::skipped \
             --skip faults:: --skip trap_is --skip reader_does_not_wait
+    done
+}
+
+step_model() {
+    for vendor in $(vendors); do
+        check env GPU_CONFORMANCE_OPERATIONS=1000000 tests/gpu-"$vendor".conformance --include-ignored model::
     done
 }
 
@@ -103,7 +110,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer photo examples compilers neighbours ranks bench
+[ $# -gt 0 ] || set -- tests sanitizer model photo examples compilers neighbours ranks bench
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2

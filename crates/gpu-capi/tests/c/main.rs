@@ -75,3 +75,9 @@ fn header_declares_exactly_what_is_exported() {
     declared.sort_unstable();
     assert_eq!(exported, declared);
 }
+
+#[test]
+fn pkg_config_file_has_this_version() {
+    let line = concat!("\nVersion: ", env!("CARGO_PKG_VERSION"), "\n");
+    assert!(include_str!("../../streamexec.pc").contains(line));
+}

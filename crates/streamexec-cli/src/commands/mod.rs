@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod completions;
 mod devices;
 mod inspect;
 mod plugin;
@@ -20,6 +21,8 @@ pub enum Command {
     /// Show or clear the disk cache of compiled kernels
     #[command(subcommand)]
     Cache(cache::Cache),
+    /// Print the script that completes this command in a shell
+    Completions(completions::Completions),
     #[command(skip)]
     Plugin(plugin::Command),
 }
@@ -37,6 +40,7 @@ impl Command {
             Self::Compile(command) => command.execute(),
             Self::Inspect(command) => command.execute(),
             Self::Cache(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
             Self::Plugin(command) => command.execute(),
         }
     }

@@ -7,6 +7,8 @@
 mod arrays;
 mod check;
 mod compiled;
+#[cfg(unix)]
+mod completions;
 mod devices;
 #[cfg(target_os = "linux")]
 mod drivers;
