@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! use cuda_driver_sys::driver::{self, CUresult, Driver};
-//! use gpu_dylib::{Environment, Library};
+//! use cuda_driver_sys::gpu_dylib::{Environment, Library};
 //!
 //! let search = driver::search(&Environment::current());
 //! // SAFETY: whatever has the driver's name is trusted to be the driver.
@@ -20,3 +20,5 @@
 
 pub mod driver;
 pub mod nvrtc;
+
+pub use gpu_dylib;

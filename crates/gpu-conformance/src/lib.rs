@@ -14,6 +14,8 @@
 //! }
 //! ```
 //!
+//! Most cases compile CUDA C++, and some need asynchronous streams, timers and `memory_info`.
+//!
 //! A case never passes because a device lacks something: it then asserts the
 //! [`Unsupported`](gpu_core::ErrorKind::Unsupported) error, or fails until it is skipped.
 

@@ -58,8 +58,7 @@ pub struct VendorCode {
 }
 
 /// A failure: what was tried, on which device, the vendor's code and the likely remedy.
-#[derive(Clone, thiserror::Error)]
-#[error("{0}")]
+#[derive(Clone)]
 pub struct Error(Arc<Report>);
 
 #[derive(Clone)]
@@ -167,6 +166,14 @@ impl fmt::Display for Report {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
 // `main` and `unwrap` print this form, so it keeps the line breaks of a compiler's log.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -177,8 +184,6 @@ impl fmt::Debug for Error {
 /// The error of a call that takes ownership, together with what it was given.
 ///
 /// `?` turns it into a plain [`Error`] and drops the value.
-#[derive(thiserror::Error)]
-#[error("{error}")]
 #[non_exhaustive]
 pub struct Refused<T> {
     /// Why the call failed.
@@ -199,6 +204,14 @@ impl<T> fmt::Debug for Refused<T> {
         self.error.fmt(f)
     }
 }
+
+impl<T> fmt::Display for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<T> std::error::Error for Refused<T> {}
 
 impl<T> From<Refused<T>> for Error {
     fn from(refused: Refused<T>) -> Self {

@@ -4,25 +4,41 @@ use std::fmt;
 use std::path::PathBuf;
 
 /// Why one file gave no table.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LoadError {
     /// The system's loader refused it, in these words.
-    #[error("{0}")]
     Open(String),
     /// It lacks all of these required symbols.
-    #[error("it does not export {}", .0.join(", "))]
     Missing(Vec<&'static str>),
 }
 
+impl fmt::Display for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Open(words) => f.write_str(words),
+            Self::Missing(symbols) => write!(f, "it does not export {}", symbols.join(", ")),
+        }
+    }
+}
+
+impl std::error::Error for LoadError {}
+
 /// An optional routine that the loaded library lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the library does not export {symbol}")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MissingRoutine {
     /// The symbol that was looked for.
     pub symbol: &'static str,
 }
+
+impl fmt::Display for MissingRoutine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the library does not export {}", self.symbol)
+    }
+}
+
+impl std::error::Error for MissingRoutine {}
 
 /// A file or folder that a search tried in vain.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +51,7 @@ pub struct Attempt {
 }
 
 /// A search that found nothing usable. It prints everything that was tried.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NotFound {
     /// What was looked for, such as "the NVIDIA driver".
@@ -68,3 +84,12 @@ impl fmt::Display for NotFound {
         Ok(())
     }
 }
+
+// `main` and `unwrap` print this form.
+impl fmt::Debug for NotFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for NotFound {}

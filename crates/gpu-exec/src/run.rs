@@ -88,7 +88,9 @@ impl<Q: Queue> Run<'_, '_, Q> {
             let is_required = alias.is_some_and(|(_, is_required)| is_required);
             let Source::Given(input) = source else { continue };
             let problem = match (input, parameter) {
-                (Input::Borrowed(_), _) if is_required => Some("must be donated".into()),
+                (Input::Borrowed(_), _) if is_required => {
+                    Some("must be donated: pass `x`, not `&x`".into())
+                }
                 (Input::Donated(buffer), _) if buffer.is_shared() => {
                     Some("is donated, but something else shares its memory".into())
                 }

@@ -1,22 +1,20 @@
 //! Why a file is refused.
 
+use std::fmt;
+
 use crate::Format;
 
 /// Why a file is refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// It is not GPU code.
-    #[error(
-        "expected PTX, a cubin, a fatbin, an AMD code object or an offload bundle, but found {found}"
-    )]
     #[non_exhaustive]
     Foreign {
         /// What it seems to be.
         found: &'static str,
     },
     /// It is cut short, or contradicts itself.
-    #[error("the {format} is truncated or damaged: {reason}")]
     #[non_exhaustive]
     Damaged {
         /// The format of the innermost part that is wrong.
@@ -25,7 +23,6 @@ pub enum Error {
         reason: String,
     },
     /// It may be whole, but cannot be checked.
-    #[error("the {format} cannot be read: {reason}")]
     #[non_exhaustive]
     Unsupported {
         /// The format of the innermost part that cannot be read.
@@ -34,6 +31,25 @@ pub enum Error {
         reason: String,
     },
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Foreign { found } => write!(
+                f,
+                "expected PTX, a cubin, a fatbin, an AMD code object or an offload bundle, but found {found}"
+            ),
+            Self::Damaged { format, reason } => {
+                write!(f, "the {format} is truncated or damaged: {reason}")
+            }
+            Self::Unsupported { format, reason } => {
+                write!(f, "the {format} cannot be read: {reason}")
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 /// An [`Error`] from a reader that serves several formats, and so cannot name one.
 #[derive(Debug)]

@@ -5,17 +5,22 @@
 //! Release 5 lacks that symbol, and so gives no table.
 //!
 //! ```no_run
-//! use gpu_dylib::{Environment, Library};
-//! use hip_sys::runtime::{self, Runtime, hipError_t};
+//! use hip_sys::gpu_dylib::{Environment, Library};
+//! use hip_sys::runtime::{self, Runtime};
 //!
 //! let search = runtime::search(&Environment::current());
 //! // SAFETY: whatever has the runtime's name is trusted to be the runtime.
 //! let hip = search.find(|file| unsafe { Runtime::from_library(Library::open(file)?) })?;
-//! // SAFETY: the call takes no pointer.
-//! assert_eq!(unsafe { (hip.hipInit)(0) }, hipError_t::hipSuccess);
+//! let (mut version, mut count) = (0, 0);
+//! // SAFETY: each call writes one integer.
+//! let code = unsafe {
+//!     (hip.hipRuntimeGetVersion)(&mut version);
+//!     (hip.hipGetDeviceCount)(&mut count)
+//! };
+//! println!("HIP {}.{}: {count} devices, {:?}", version / 10_000_000, version / 100_000 % 100, code.name());
 //! // A runtime that has started keeps threads of its own, so it must stay loaded.
 //! std::mem::forget(hip);
-//! # Ok::<(), gpu_dylib::NotFound>(())
+//! # Ok::<(), hip_sys::gpu_dylib::NotFound>(())
 //! ```
 //!
 //! The `link` feature adds `Runtime::linked` and `Hiprtc::linked`. It passes nothing to the linker:
@@ -25,3 +30,5 @@ pub mod comgr;
 pub mod hiprtc;
 mod places;
 pub mod runtime;
+
+pub use gpu_dylib;

@@ -2,7 +2,7 @@
 //! prototypes, and each takes its own vendor's streams.
 //!
 //! ```no_run
-//! use gpu_dylib::{Environment, Library};
+//! use nccl_sys::gpu_dylib::{Environment, Library};
 //! use nccl_sys::Nccl;
 //!
 //! let search = nccl_sys::search_nccl(&Environment::current());
@@ -24,4 +24,5 @@ mod routines;
 
 pub use bindings::*;
 pub use discovery::{search_nccl, search_rccl};
+pub use gpu_dylib;
 pub use routines::Nccl;

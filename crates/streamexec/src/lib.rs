@@ -25,17 +25,19 @@
 //! is [`gpu_core`]'s, and a library that takes a [`Stream`] can depend on that crate alone.
 //!
 //! # Features
-//! Each backend has a feature, which is on by default, and a module of the same name for its
-//! vendor's extras. None needs anything installed to build.
+//! All but `half` are on by default, and each has a module of the same name. None needs anything
+//! installed to build.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `cuda` | NVIDIA GPUs. |
 //! | `hip` | AMD GPUs. |
 //! | `host` | The CPU. Kernels are compiled with the system's C++ compiler. |
+//! | `exec` | Executables with buffer donation. |
+//! | `dlpack` | Tensors shared with other libraries. |
 //! | `pjrt` | StableHLO programs on a PJRT plug-in that the caller names. |
 //! | `collectives` | All-reduce and its kin, over NCCL and RCCL. MPI is a feature of `gpu-collectives`. |
-//! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. It is off by default. |
+//! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. |
 
 mod choice;
 mod compile;
@@ -50,7 +52,9 @@ pub use gpu_collectives as collectives;
 pub use gpu_core::*;
 #[cfg(feature = "cuda")]
 pub use gpu_cuda as cuda;
+#[cfg(feature = "dlpack")]
 pub use gpu_dlpack as dlpack;
+#[cfg(feature = "exec")]
 pub use gpu_exec as exec;
 #[cfg(feature = "hip")]
 pub use gpu_hip as hip;

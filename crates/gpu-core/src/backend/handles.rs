@@ -202,6 +202,19 @@ pub struct RawLaunch<'a> {
     pub options: &'a LaunchOptions,
 }
 
+impl<'a> RawLaunch<'a> {
+    /// For a backend that hands its launches to another. It names no memory.
+    pub fn new(
+        kernel: RawKernel,
+        [grid, block]: [[u32; 3]; 2],
+        shared_memory: u32,
+        args: &'a [*const c_void],
+        options: &'a LaunchOptions,
+    ) -> Self {
+        Self { kernel, grid, block, shared_memory, args, named: &[], options }
+    }
+}
+
 /// Host code queued on a stream. It is told whether the work before it succeeded, and never
 /// unwinds.
 pub type RawCallback = Box<dyn FnOnce(Result<()>) + Send>;

@@ -154,6 +154,13 @@ impl PartialEq for Device {
 
 impl Eq for Device {}
 
+/// Its name, such as `cuda:0`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self.info(), f)
+    }
+}
+
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Device({}, {})", self.info(), self.info().name)

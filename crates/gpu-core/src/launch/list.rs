@@ -123,6 +123,7 @@ impl<'a> ArgList<'a> {
 
     /// Appends a parameter of up to eight bytes whose value comes later. Such a list makes a
     /// [`Step`](crate::graph::Step), and streams refuse it.
+    #[doc(hidden)]
     pub fn push_hole(&mut self, hole: Hole, param: Param) -> &mut Self {
         self.holes.push((self.words.len(), hole));
         self.push_bytes(&[0; 8][..param.size.clamp(1, 8) as usize], param.kind)
@@ -194,6 +195,15 @@ impl<'a> Args<'a> for &ArgList<'a> {
     #[inline]
     fn with_list<R>(self, call: impl FnOnce(&ArgList<'a>) -> R) -> R {
         call(self)
+    }
+}
+
+impl sealed::Sealed for ArgList<'_> {}
+
+impl<'a> Args<'a> for ArgList<'a> {
+    #[inline]
+    fn with_list<R>(self, call: impl FnOnce(&ArgList<'a>) -> R) -> R {
+        call(&self)
     }
 }
 

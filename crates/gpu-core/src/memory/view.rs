@@ -47,7 +47,7 @@ impl<T: Pod> View<T> {
         self.whole()
     }
 
-    /// The elements, to be written.
+    /// The elements, to be written. Nothing stops a launch from also reading a view that overlaps.
     #[inline]
     pub fn write(&self) -> SliceMut<'_, T> {
         SliceMut(self.whole())

@@ -260,7 +260,10 @@ fn resolve<'a>(what: &str, names: &'a Names, name: &'a str) -> Result<&'a str> {
             format!("`{name}` names more than one {what}\n  choose from: {}", some(&several))
         }
     };
-    Err(Error::new(ErrorKind::NotFound, message))
+    let error = Error::new(ErrorKind::NotFound, message);
+    let remedy =
+        "a template's instance is named when compiling, with `CompileOptions::instantiate`";
+    Err(if name.contains('<') { error.with_remedy(remedy) } else { error })
 }
 
 impl fmt::Debug for Module {

@@ -127,8 +127,9 @@ impl Linker {
             if ![Home::Arena, home].contains(&std::mem::replace(&mut homes[value], home)) {
                 let path = results.path_of(number);
                 let problem = "is there twice, or is an input that is not aliased to it";
-                return Err(invalid(format!("result {path:?} {problem}"))
-                    .with_remedy("record a copy into a new array, and make that the result"));
+                return Err(invalid(format!("result {path:?} {problem}")).with_remedy(
+                    "give an input its `Alias`, or make a copy in a new array the result",
+                ));
             }
         }
         for (value, declared) in values.iter().enumerate() {

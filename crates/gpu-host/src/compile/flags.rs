@@ -15,6 +15,8 @@ pub(super) const ALWAYS: &[&str] = &[
     "-fno-plt",
     "-fvisibility=hidden",
     "-fdiagnostics-color=never",
+    // Rewriting keeps lines, but moves columns.
+    "-fno-show-column",
     // As on a GPU.
     "-fno-exceptions",
     "-fno-rtti",

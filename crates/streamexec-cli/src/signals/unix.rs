@@ -12,7 +12,7 @@ const INTERRUPTS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 const BAD_ADDRESS: &str = "it used memory that is not its own, or overflowed its stack\n  \
     help: check that the sizes and types given match the arrays, and that threads past the end \
-    of an array do nothing";
+    of an array do nothing; --check names the line";
 
 const CRASHES: [(c_int, &str); 6] = [
     (libc::SIGSEGV, BAD_ADDRESS),

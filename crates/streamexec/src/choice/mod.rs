@@ -26,7 +26,7 @@ pub fn default_device() -> Result<Device> {
     default_among(&backends(), &setting.to_string_lossy())
 }
 
-/// Opens a device by name: `cuda:1`, `hip:0`, `host`, or `cuda` for that backend's first device
+/// Opens a device by name: `cuda:1`, `hip:0`, `host` or `cpu`, or `cuda` for that backend's first device
 /// that opens. Case and surrounding spaces do not matter.
 ///
 /// ```
@@ -112,6 +112,7 @@ fn named_among(backends: &[Arc<dyn Backend>], text: &str) -> Result<Device> {
         None => (text, None),
     };
     let name = name.trim().to_ascii_lowercase();
+    let name = if name == "cpu" { HOST.to_owned() } else { name };
     let Some(backend) = backends.iter().find(|backend| backend.name() == name) else {
         if !BUILT_IN.contains(&name.as_str()) {
             return Err(malformed());

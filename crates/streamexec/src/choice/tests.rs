@@ -150,6 +150,7 @@ fn each_local_rank_gets_its_own_gpu_unless_one_is_named() {
         (" HIP", 1, second),
         ("hip:0", 1, first),
         ("host", 1, cpu),
+        ("CPU", 1, cpu),
     ] {
         assert_eq!(local_among(&backends, setting, rank).unwrap(), *expected, "{setting} {rank}");
     }
