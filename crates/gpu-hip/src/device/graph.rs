@@ -1,7 +1,8 @@
 //! Graphs, and the runtime's capture.
 
+use std::collections::HashMap;
 use std::ptr::{null, null_mut};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpu_core::backend::kit::Version;
 use gpu_core::backend::{
@@ -20,9 +21,13 @@ const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
 
 /// From this release on, only one of a graph's roots waits for the earlier work of the stream that
 /// it is launched on. So each graph gets an empty node as its only root.
+///
+/// Before it, each graph is made a chain. A launch of branches picks streams for them from a list,
+/// and reads past its end if two of them share a hardware queue with the stream that it is given.
 const SINGLE_ROOT_FROM: Version = Version(7, 2);
 
-/// Release 6 can crash in a launch while other threads launch and destroy other graphs.
+/// Release 6 frees an instance before it strikes the address from its list of live ones, so it can
+/// strike another thread's new instance.
 static TURN: Mutex<()> = Mutex::new(());
 
 /// Calls an optional routine on the device.
@@ -35,6 +40,16 @@ macro_rules! call {
             $device.context.call($what, |_| unsafe { routine($($arg),*) })
         })
     };
+}
+
+/// The last node of each graph that is being made a chain.
+#[derive(Default)]
+pub(super) struct ChainEnds(Mutex<HashMap<usize, RawNode>>);
+
+impl ChainEnds {
+    fn lock(&self) -> MutexGuard<'_, HashMap<usize, RawNode>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl HipDevice {
@@ -61,6 +76,7 @@ unsafe impl RawGraphs for HipDevice {
     }
 
     unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        self.chain_ends.lock().remove(&graph.0);
         call!(self, "destroy a graph", hipGraphDestroy(graph.as_ptr()))
     }
 
@@ -71,7 +87,11 @@ unsafe impl RawGraphs for HipDevice {
         after: &[RawNode],
     ) -> Result<RawNode> {
         let mut after: Vec<hipGraphNode_t> = after.iter().map(|node| node.as_ptr()).collect();
-        if after.is_empty() && self.driver().version >= SINGLE_ROOT_FROM {
+        let (key, is_chain) = (graph.0, self.driver().version < SINGLE_ROOT_FROM);
+        if is_chain {
+            // The last node comes after every other, so after all of `after`.
+            after = Vec::from_iter(self.chain_ends.lock().get(&key).map(|node| node.as_ptr()));
+        } else if after.is_empty() {
             // SAFETY: the graph is live.
             after.push(unsafe { self.root_of(graph)? });
         }
@@ -108,7 +128,11 @@ unsafe impl RawGraphs for HipDevice {
             }
             _ => Err(Error::unsupported(format_args!("the node {work:?}"))),
         }?;
-        Ok(RawNode::from_ptr(node))
+        let node = RawNode::from_ptr(node);
+        if is_chain {
+            self.chain_ends.lock().insert(key, node);
+        }
+        Ok(node)
     }
 
     unsafe fn instantiate(&self, graph: RawGraph) -> Result<RawInstance> {

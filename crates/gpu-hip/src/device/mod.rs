@@ -27,6 +27,7 @@ pub struct HipDevice {
     compiler: Arc<Compiler>,
     /// The runtime reads a module's image for as long as the module is loaded.
     modules: Modules<Loadable>,
+    chain_ends: graph::ChainEnds,
 }
 
 impl HipDevice {
@@ -39,7 +40,8 @@ impl HipDevice {
         let context = Context { driver: driver.clone(), device, host_copies: Default::default() };
         let info = describe(driver, ordinal)?;
         let target = info.target.parse().map_err(|error| context.blame(error))?;
-        Ok(Self { context, info, target, compiler: compiler.clone(), modules: Modules::default() })
+        let (compiler, (modules, chain_ends)) = (compiler.clone(), Default::default());
+        Ok(Self { context, info, target, compiler, modules, chain_ends })
     }
 
     /// The processor, such as `gfx90a`. [`DeviceInfo::target`] has its features too.

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod abilities;
+mod graphs;
 mod headers;
 
 use gpu_core::{Backend, Device};
