@@ -102,7 +102,7 @@ pub(super) fn run_that_lacks_memory_hands_back_and_leaks_nothing(device: &Device
     let refused = large.run(&stream, (Array::from(state), 1u32)).unwrap_err();
     assert_eq!((refused.error.kind(), refused.value.len()), (OutOfMemory, 1));
     assert_eq!(device.memory_stats().in_use, before.in_use);
-    Ok(())
+    device.synchronize()
 }
 
 pub(super) fn donated_leaf_with_no_alias_is_freed_once_the_run_has_passed(
