@@ -50,9 +50,9 @@ impl Communicator {
 
     /// Waits for its collectives, and for the engine to deliver what they sent.
     ///
-    /// Dropping it does that in the background, for which the process's exit waits at most ten seconds.
-    /// Graphs and
-    /// executables keep a communicator that was dropped, but fail with one that has left.
+    /// Dropping it does that in the background, for which the process's exit waits at most ten
+    /// seconds. Graphs and executables keep a communicator that was dropped, but fail with one that
+    /// has left.
     pub fn leave(self) -> Result<()> {
         let stream = self.device().stream()?;
         stream.claim((self.turn.write(),))?;

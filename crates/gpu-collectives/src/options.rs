@@ -17,8 +17,8 @@ use crate::{Communicator, Id, Placement, invalid, rendezvous};
 /// and roots, and each send has its receive of equal length. The device is one of this project's
 /// backends.
 ///
-/// A rank may stop early. The others' results may then hold any bytes, and the kernels that are queued
-/// behind them still run, so those must be sound with any.
+/// A rank may stop early. The others' results may then hold any bytes, and the kernels that are
+/// queued behind them still run, so those must be sound with any.
 #[derive(Clone, Debug)]
 pub struct Options {
     patience: Patience,
@@ -44,7 +44,8 @@ impl Options {
         self
     }
 
-    /// Waits for ever, for a rank that has died too. It spares NCCL a thread for each group, which small ones feel.
+    /// Waits for ever, for a rank that has died too. It spares NCCL a thread for each group, which
+    /// small ones feel.
     #[must_use]
     pub fn no_timeout(mut self) -> Self {
         self.patience = Patience(None);

@@ -25,7 +25,8 @@
 //! - **[`HostOptions::check`] makes a sanitizer of the device.** The compiler calls a hook at each
 //!   load and store, and the hooks are compiled with the kernel, so no sanitizer runtime is needed.
 //!
-//! Kernels run on Linux, on x86-64. The code for AArch64 has never run. Memory and streams work everywhere.
+//! Kernels run on Linux, on x86-64. The code for AArch64 has never run. Memory and streams work
+//! everywhere.
 
 mod backend;
 mod check;

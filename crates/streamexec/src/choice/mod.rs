@@ -26,8 +26,8 @@ pub fn default_device() -> Result<Device> {
     default_among(&backends(), &setting.to_string_lossy())
 }
 
-/// Opens a device by name: `cuda:1`, `hip:0`, `host` or `cpu`, or `cuda` for that backend's first device
-/// that opens. Case and surrounding spaces do not matter.
+/// Opens a device by name: `cuda:1`, `hip:0`, `host` or `cpu`, or `cuda` for that backend's first
+/// device that opens. Case and surrounding spaces do not matter.
 ///
 /// ```
 /// # if cfg!(not(feature = "host")) { return Ok(()); }
