@@ -24,7 +24,7 @@ Pixels = NDArray[np.uint8]
 # Rounding to a level accounts for 0.5, and single precision for the rest.
 BLUR_TOLERANCE = 0.501
 TILE = 32
-SOURCE = Path(__file__).resolve().parent.parent.parent / "examples/kernels/photo.cu"
+SOURCE = Path(__file__).resolve().parent.parent.parent / "crates/examples/kernels/photo.cu"
 
 
 @dataclass(frozen=True)

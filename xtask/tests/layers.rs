@@ -9,9 +9,10 @@ use serde_json::Value;
 
 /// A crate depends only on earlier rows.
 const LAYERS: &[&[&str]] = &[
-    &["gpu-dylib", "gpu-image"],
+    &["gpu-dialect", "gpu-dylib", "gpu-image"],
     &["cuda-driver-sys", "hip-sys", "nccl-sys", "pjrt-sys"],
     &["gpu-core"],
+    &["gpu-backend-kit"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
     &["gpu-exec", "gpu-dlpack", "gpu-trace"],
     &["gpu-pjrt", "gpu-collectives"],

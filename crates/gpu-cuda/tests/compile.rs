@@ -1,9 +1,9 @@
 //! Compiles with the real NVRTC, which needs no GPU. `STREAMEXEC_NVRTC_LIBRARY` chooses the release.
 #![allow(clippy::unwrap_used)]
 
-use gpu_core::backend::kit::STD_HEADERS;
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_cuda::CudaBackend;
+use gpu_dialect::STD_HEADERS;
 use gpu_image::Format;
 
 fn compile(source: &str, target: &str, options: &CompileOptions) -> Result<Image> {

@@ -2,8 +2,8 @@
 //! `STREAMEXEC_HIPRTC_LIBRARY` and `STREAMEXEC_HIP_LIBRARY` choose the release.
 #![allow(clippy::unwrap_used)]
 
-use gpu_core::backend::kit::STD_HEADERS;
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
+use gpu_dialect::STD_HEADERS;
 use gpu_dylib::{Environment, Library};
 use gpu_hip::HipBackend;
 use gpu_image::Format;
@@ -136,7 +136,7 @@ fn sources_in_either_spelling_compile_for_both_widths() {
         (include_str!("kernels/waves.cu"), 2),
         (include_str!("../../gpu-conformance/src/language/blocks.cu"), 6),
         (include_str!("../../gpu-conformance/src/language/numbers.cu"), 5),
-        (include_str!("../../../examples/kernels/photo.cu"), 2),
+        (include_str!("../../examples/kernels/photo.cu"), 2),
     ] {
         for target in TARGETS {
             assert_eq!(kernels(source, target, &CompileOptions::new()).len(), count);

@@ -22,7 +22,7 @@ const PACKAGES: &[&str] = &[
 ];
 const FILES: &[&str] = &[
     "xtask/src/bundle/run.sh",
-    "examples/kernels/photo.cu",
+    "crates/examples/kernels/photo.cu",
     "tests/reference/photo.py",
     "tests/reference/compilers.py",
     "tests/reference/gradients.py",

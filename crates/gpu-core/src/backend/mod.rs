@@ -4,9 +4,6 @@
 //! driver's calls. Validation, ordering, lifetimes and caching are written once, above them.
 
 mod handles;
-#[cfg(feature = "kit")]
-#[doc(hidden)]
-pub mod kit;
 mod open_devices;
 mod raw_device;
 mod raw_graphs;
@@ -20,6 +17,7 @@ pub use raw_device::RawDevice;
 pub use raw_graphs::{RawGraphs, RawWork};
 
 pub use crate::disk_cache::compile_cached;
+pub use crate::module::Digest;
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 
 /// A family of devices and their compiler. Making one loads nothing and cannot fail.

@@ -2,12 +2,13 @@
 
 use std::hash::{Hash, Hasher};
 
+/// A BLAKE3 hash, for the parts of a cache key that are too large to hash at every compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Digest(pub(crate) [u8; 32]);
+pub struct Digest(pub(crate) [u8; 32]);
 
 impl Digest {
-    /// The same value can give another digest in a program from another Rust release.
-    pub(crate) fn of(value: &(impl Hash + ?Sized)) -> Self {
+    /// Hashes `value`. The same value can give another digest in a program from another Rust release.
+    pub fn of(value: &(impl Hash + ?Sized)) -> Self {
         struct Blake(blake3::Hasher);
 
         impl Hasher for Blake {

@@ -17,7 +17,7 @@ mod spec;
 
 pub use cache::ModuleCache;
 pub(crate) use code::Variable;
-pub(crate) use digest::Digest;
+pub use digest::Digest;
 pub use image::Image;
 pub use includes::Includes;
 pub use info::{CachePreference, KernelInfo, Param, ParamKind};

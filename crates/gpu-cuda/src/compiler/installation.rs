@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
-use gpu_core::backend::kit::{
-    Job, Meaning, Rtc, SHARED_HEADERS, Version, common_flags, headers_for,
-};
+use gpu_backend_kit::{Job, Meaning, Rtc, Version, common_flags, headers_for};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
+use gpu_dialect::SHARED_HEADERS;
 use gpu_dylib::Library;
 
 use super::headers;

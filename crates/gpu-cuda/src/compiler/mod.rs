@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use gpu_backend_kit::{Setup, Version};
 use gpu_core::backend::compile_cached;
-use gpu_core::backend::kit::{Setup, Version};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, NotFound, Search};
 use installation::Installation;

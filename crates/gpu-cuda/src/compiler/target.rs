@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use gpu_core::backend::kit::Version;
+use gpu_backend_kit::Version;
 use gpu_core::{Error, ErrorKind, Result};
 
 /// An architecture, and where its code will run.

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 
 use cuda_driver_sys::driver::{self as sys, CUresult, CUstream};
+use gpu_backend_kit::{queue_callback, run_callback};
 use gpu_core::Result;
-use gpu_core::backend::kit::{queue_callback, run_callback};
 use gpu_core::backend::{RawCallback, RawStream};
 
 use crate::driver::{Context, explain};

@@ -7,7 +7,7 @@ use cuda_driver_sys::driver::{
     self as sys, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig,
     CUresult,
 };
-use gpu_core::backend::kit::{Meaning, describe_launch};
+use gpu_backend_kit::{Meaning, describe_launch};
 use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 

@@ -12,8 +12,8 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+use gpu_backend_kit::{self as kit, Modules};
 use gpu_core::backend::RawDevice;
-use gpu_core::backend::kit::{self, Modules};
 use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
 pub(crate) use info::describe;
 

@@ -6,7 +6,7 @@ use std::ptr::{null_mut, without_provenance_mut};
 use cuda_driver_sys::driver::{
     self as sys, CUfunction, CUfunction_attribute as A, CUjit_option, CUresult,
 };
-use gpu_core::backend::kit::{Loadable, c_symbol};
+use gpu_backend_kit::{Loadable, c_symbol};
 use gpu_core::backend::{LoadedModule, RawKernel, RawModule};
 use gpu_core::{DevicePtr, KernelInfo, Param, ParamKind, Result};
 use gpu_image::Format;

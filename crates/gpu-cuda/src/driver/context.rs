@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult};
-use gpu_core::backend::kit::HostCopies;
+use gpu_backend_kit::HostCopies;
 use gpu_core::{Error, ErrorKind, Result};
 
 use super::{Driver, explain};

@@ -1,8 +1,8 @@
 //! What the driver's result codes mean. Nothing here calls the driver, so callbacks can use it.
 
 use cuda_driver_sys::driver::CUresult as R;
+use gpu_backend_kit::Meaning;
 use gpu_core::ErrorKind as Kind;
-use gpu_core::backend::kit::Meaning;
 
 pub(crate) fn explain(code: R) -> Meaning {
     let (kind, cause, remedy) = fault(code)

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use gpu_core::backend::kit::has_pci_device;
+use gpu_backend_kit::has_pci_device;
 use gpu_dylib::Environment;
 
 /// Whether this value of `CUDA_VISIBLE_DEVICES` is one of the usual ways to ask for no GPU.

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use cuda_driver_sys::driver::{self as sys, CUresult};
+use gpu_backend_kit::{Process, Refusal, Version};
 use gpu_core::Result;
-use gpu_core::backend::kit::{Process, Refusal, Version};
 use gpu_dylib::{Environment, Library, LoadError, Search};
 
 use super::{Driver, NVIDIA, explain, hardware};

@@ -11,7 +11,7 @@ use std::path::Path;
 pub(crate) use context::Context;
 use cuda_driver_sys::driver::{self as sys, CUdevice, CUdevice_attribute, CUresult};
 pub(crate) use error::explain;
-use gpu_core::backend::kit::{self, Process, Vendor, Version};
+use gpu_backend_kit::{self as kit, Process, Vendor, Version};
 use gpu_core::{Error, ErrorKind, Result};
 use gpu_dylib::MissingRoutine;
 

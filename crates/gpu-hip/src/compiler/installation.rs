@@ -5,7 +5,7 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use gpu_core::backend::kit::{Job, Meaning, Rtc};
+use gpu_backend_kit::{Job, Meaning, Rtc};
 use gpu_core::{ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Library};
 use hip_sys::comgr::{ActionInfo, Comgr};

@@ -8,8 +8,8 @@ mod target;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use gpu_backend_kit::Setup;
 use gpu_core::backend::compile_cached;
-use gpu_core::backend::kit::Setup;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Search};
 use installation::Installation;

@@ -1,7 +1,8 @@
 //! Compiles one source: the flags, the second attempts, and what is refused afterwards.
 
-use gpu_core::backend::kit::{Job, SHARED_HEADERS, common_flags, headers_for, with_fewer_errors};
+use gpu_backend_kit::{Job, common_flags, headers_for, with_fewer_errors};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
+use gpu_dialect::SHARED_HEADERS;
 
 use super::installation::Installation;
 use super::{Target, headers};

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
+use gpu_backend_kit::{queue_callback, run_callback};
 use gpu_core::Result;
-use gpu_core::backend::kit::{queue_callback, run_callback};
 use gpu_core::backend::{RawCallback, RawStream};
 use hip_sys::runtime::{Runtime, hipError_t, hipStream_t};
 

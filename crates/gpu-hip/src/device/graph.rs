@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gpu_core::backend::kit::Version;
+use gpu_backend_kit::Version;
 use gpu_core::backend::{
     Pattern, RawGraph, RawGraphs, RawInstance, RawLaunch, RawNode, RawStream, RawWork,
 };

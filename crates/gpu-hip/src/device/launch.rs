@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpu_core::backend::kit::{Meaning, describe_launch};
+use gpu_backend_kit::{Meaning, describe_launch};
 use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 use hip_sys::runtime::{Runtime, hipError_t};

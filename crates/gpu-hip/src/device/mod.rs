@@ -11,8 +11,8 @@ mod raw;
 use std::fmt;
 use std::sync::Arc;
 
+use gpu_backend_kit::{self as kit, Loadable, Modules};
 use gpu_core::backend::RawDevice;
-use gpu_core::backend::kit::{self, Loadable, Modules};
 use gpu_core::{DeviceInfo, Result};
 pub(crate) use info::describe;
 

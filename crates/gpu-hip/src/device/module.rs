@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpu_core::backend::kit::{Loadable, c_symbol};
+use gpu_backend_kit::{Loadable, c_symbol};
 use gpu_core::backend::{LoadedModule, RawKernel, RawModule};
 use gpu_core::{DevicePtr, KernelInfo, Result};
 use gpu_image::Format;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use gpu_core::backend::kit::HostCopies;
+use gpu_backend_kit::HostCopies;
 use gpu_core::{Error, ErrorKind, Result};
 use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
 

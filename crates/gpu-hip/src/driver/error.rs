@@ -1,7 +1,7 @@
 //! What the runtime's result codes mean. Nothing here calls the runtime, so callbacks can use it.
 
+use gpu_backend_kit::Meaning;
 use gpu_core::ErrorKind as Kind;
-use gpu_core::backend::kit::Meaning;
 use hip_sys::runtime::hipError_t as R;
 
 pub(crate) fn explain(code: R) -> Meaning {

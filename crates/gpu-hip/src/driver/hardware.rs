@@ -1,6 +1,6 @@
 //! Tells a machine with no AMD GPU from one whose runtime is missing.
 
-use gpu_core::backend::kit::has_pci_device;
+use gpu_backend_kit::has_pci_device;
 use gpu_dylib::Environment;
 
 /// The `gfx_target_version` of the graphics that are built into Ryzen processors.

@@ -3,8 +3,8 @@
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use gpu_backend_kit::{Process, Refusal, Version};
 use gpu_core::Result;
-use gpu_core::backend::kit::{Process, Refusal, Version};
 use gpu_dylib::{Environment, Library, LoadError, Search};
 use hip_sys::runtime::{self, Runtime, hipError_t};
 

@@ -11,8 +11,8 @@ use std::path::Path;
 
 pub(crate) use context::Context;
 pub(crate) use error::explain;
+use gpu_backend_kit::{self as kit, Process, Vendor, Version};
 use gpu_core::Result;
-use gpu_core::backend::kit::{self, Process, Vendor, Version};
 use gpu_dylib::MissingRoutine;
 use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
 

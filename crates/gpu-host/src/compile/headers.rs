@@ -1,6 +1,6 @@
 //! The headers that stand in for a GPU toolkit's.
 
-use gpu_core::backend::kit::SHARED_HEADERS;
+use gpu_dialect::SHARED_HEADERS;
 
 macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../../include/", $name)))),*] };

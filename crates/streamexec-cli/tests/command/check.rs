@@ -53,8 +53,8 @@ fn it_runs_on_the_cpu_whatever_the_default_device_and_refuses_another() {
 #[test]
 fn the_examples_pass() {
     let folder = Folder::new();
-    folder.write("m.cu", include_str!("../../../../examples/kernels/mandelbrot.cu"));
-    folder.write("photo.cu", include_str!("../../../../examples/kernels/photo.cu"));
+    folder.write("m.cu", include_str!("../../../examples/kernels/mandelbrot.cu"));
+    folder.write("photo.cu", include_str!("../../../examples/kernels/photo.cu"));
     let pixels: Vec<u8> = (0..45 * 37 * 3).map(|i| (i * 7) as u8).collect();
     folder.write("in.png", picture(45, 37, png::ColorType::Rgb, &pixels));
     for line in [

@@ -6,8 +6,8 @@ use png::ColorType;
 
 use crate::folder::{Folder, picture};
 
-const MANDELBROT: &str = include_str!("../../../../examples/kernels/mandelbrot.cu");
-const PHOTO: &str = include_str!("../../../../examples/kernels/photo.cu");
+const MANDELBROT: &str = include_str!("../../../examples/kernels/mandelbrot.cu");
+const PHOTO: &str = include_str!("../../../examples/kernels/photo.cu");
 
 const WIDTH: usize = 45;
 const HEIGHT: usize = 37;

@@ -5,8 +5,8 @@ use std::ffi::{CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
-use super::Meaning;
-use crate::{CompileOptions, Error, ErrorKind, Image, Result};
+use crate::Meaning;
+use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
 type Text = *const c_char;
 
@@ -181,7 +181,9 @@ fn pointers(strings: &[CString]) -> Vec<Text> {
 }
 
 fn c_text(what: &str, text: impl AsRef<[u8]>) -> Result<CString> {
-    CString::new(text.as_ref()).map_err(|_| Error::invalid(format!("{what} holds a NUL character")))
+    CString::new(text.as_ref()).map_err(|_| {
+        Error::new(ErrorKind::InvalidArgument, format!("{what} holds a NUL character"))
+    })
 }
 
 fn c_texts(what: &str, texts: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Vec<CString>> {

@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use super::Meaning;
-use crate::Result;
-use crate::backend::RawCallback;
+use crate::Meaning;
+use gpu_core::Result;
+use gpu_core::backend::RawCallback;
 
 /// Lets `add` hand the callback to a driver, as a pointer for [`run_callback`].
 ///

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{Error, ErrorKind};
+use gpu_core::{Error, ErrorKind};
 
 /// What a result code means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

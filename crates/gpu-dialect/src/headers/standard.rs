@@ -1,12 +1,8 @@
 //! The standard C and C++ headers that kernels include, for compilers that come with none.
 
-mod select;
-
-pub use select::headers_for;
-
 macro_rules! headers {
     ($($file:literal $(also $($alias:literal)*)?,)*) => {
-        &[$(($file, include_str!($file)), $($(($alias, concat!("#include <", $file, ">\n")),)*)?)*]
+        &[$(($file, include_str!(concat!("../../include/std/", $file))), $($(($alias, concat!("#include <", $file, ">\n")),)*)?)*]
     };
 }
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::STD_HEADERS;
-use crate::CompileOptions;
+use gpu_core::CompileOptions;
+use gpu_dialect::STD_HEADERS;
 
 /// The name and text of every header for one compile, each name once: the user's, then the
 /// backend's `own`, then [`STD_HEADERS`].

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use gpu_dylib::{Environment, MissingRoutine, Search};
 
-use super::Meaning;
-use crate::{Error, ErrorKind, Result};
+use crate::Meaning;
+use gpu_core::{Error, ErrorKind, Result};
 
 /// A major and a minor release number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use gpu_dylib::Search;
 
-use super::{SHARED_HEADERS, STD_HEADERS};
-use crate::module::Digest;
+use gpu_core::backend::Digest;
+use gpu_dialect::{SHARED_HEADERS, STD_HEADERS};
 
 /// The part of a cache key that stands for one backend's way to compile, on this machine.
 #[derive(Clone, Copy, Debug, Hash)]

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{CString, c_void};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpu_image::{Code, Format};
 
-use crate::backend::{LoadedModule, RawModule};
-use crate::sync::Mutex;
-use crate::{Error, ErrorKind, Param, ParamKind, Result};
+use gpu_core::backend::{LoadedModule, RawModule};
+use gpu_core::{Error, ErrorKind, Param, ParamKind, Result};
 
 /// A whole image, in the form in which a driver reads it.
 #[derive(Debug)]
@@ -78,6 +78,10 @@ impl<Kept> Default for Modules<Kept> {
 }
 
 impl<Kept> Modules<Kept> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<RawModule, (Parameters, Kept)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Notes a module that the driver has made from `image`.
     pub fn add(
         &self,
@@ -89,19 +93,19 @@ impl<Kept> Modules<Kept> {
         module.kernels = distinct(codes.iter().flat_map(|c| &c.kernels).map(|k| &k.symbol));
         module.globals = distinct(codes.iter().flat_map(|c| &c.globals).map(|g| &g.symbol));
         let entry = (parameters(codes), keep(image));
-        self.0.lock().insert(handle, entry);
+        self.lock().insert(handle, entry);
         module
     }
 
     /// Forgets a module. This comes before unloading it, because the driver may then give the same
     /// handle to another thread's module.
     pub fn remove(&self, module: RawModule) -> Option<Kept> {
-        self.0.lock().remove(&module).map(|(_, kept)| kept)
+        self.lock().remove(&module).map(|(_, kept)| kept)
     }
 
     /// A kernel's parameters, if its image told them.
     pub fn params(&self, module: RawModule, symbol: &str) -> Option<Vec<Param>> {
-        self.0.lock().get(&module)?.0.get(symbol)?.clone()
+        self.lock().get(&module)?.0.get(symbol)?.clone()
     }
 }
 
@@ -118,8 +122,10 @@ fn parameters(codes: &[Code]) -> Parameters {
 
 fn agreement(a: &[Param], b: &[Param]) -> Option<Vec<Param>> {
     let both = |(a, b): (&Param, &Param)| {
-        let kind = if a.kind == b.kind { a.kind } else { ParamKind::Bytes };
-        (a.size == b.size).then_some(Param { kind, align: a.align.min(b.align), ..*a })
+        let mut agreed = *a;
+        agreed.kind = if a.kind == b.kind { a.kind } else { ParamKind::Bytes };
+        agreed.align = a.align.min(b.align);
+        (a.size == b.size).then_some(agreed)
     };
     (a.len() == b.len()).then(|| a.iter().zip(b).map(both).collect())?
 }

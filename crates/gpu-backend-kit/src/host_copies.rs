@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use crate::backend::{RawCallback, Rows};
+use gpu_core::backend::{RawCallback, Rows};
 
 /// Makes callbacks that copy within host memory. The vendors' drivers do such a copy on the calling
 /// thread, after waiting for the stream.
@@ -57,7 +57,7 @@ impl Ends {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Error, ErrorKind, Result};
+    use gpu_core::{Error, ErrorKind, Result};
 
     fn copied(before_running: impl FnOnce(&HostCopies) -> Result<()>) -> [u8; 4] {
         let (copies, mut to, from) = (HostCopies::default(), [0; 4], [1, 2, 3, 4, 5]);

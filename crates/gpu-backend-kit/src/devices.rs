@@ -2,14 +2,17 @@
 
 use std::any::Any;
 
-use crate::backend::{RawDevice, RawLaunch};
-use crate::{Error, ErrorKind, Result};
+use gpu_core::backend::{RawDevice, RawLaunch};
+use gpu_core::{Error, ErrorKind, Result};
 
 /// `ordinal` as drivers take it, if it is among `count` devices.
 pub fn checked_ordinal(backend: &str, ordinal: usize, count: usize) -> Result<i32> {
     i32::try_from(ordinal).ok().filter(|_| ordinal < count).ok_or_else(|| {
         let last = count.saturating_sub(1);
-        Error::invalid(format!("there is no {backend}:{ordinal}: the last is {backend}:{last}"))
+        Error::new(
+            ErrorKind::InvalidArgument,
+            format!("there is no {backend}:{ordinal}: the last is {backend}:{last}"),
+        )
     })
 }
 
