@@ -1,6 +1,7 @@
 //! What the tests of the real plug-in share.
 
 mod buffers;
+mod format_1;
 mod programs;
 mod runs;
 mod tables;
