@@ -1,7 +1,7 @@
 //! The conformance groups that need no kernels but the stand-in's, each case on a driver of its own.
 //! The stand-in finds a missing wait, an early free or a leak on every run, as no device does.
 
-use gpu_conformance::Case;
+use gpu_conformance::{Ability, Case, requiring};
 use streamexec_tests::{Machine, Rig};
 
 use super::{TWO_DEVICES, VENDOR};
@@ -13,11 +13,13 @@ fn run(cases: &[(&str, Case)], caching: bool) {
         let test = |rig: &Rig| {
             let device = rig.backend.open(0)?;
             device.set_memory_caching(caching);
-            match case {
+            // NVIDIA's stand-in leaves out the routines for these two abilities.
+            let is_required = |it| !matches!(it, Ability::PointerInfo | Ability::BankWidth);
+            requiring(is_required, || match case {
                 Case::Shared(case) | Case::Isolated(case) => case(&device),
                 Case::Pair(case) => case(&device, &rig.backend.open(1)?),
                 _ => panic!("{case:?} is of an unknown kind"),
-            }
+            })
         };
         if !name.contains("forgotten") {
             VENDOR.run_on(TWO_DEVICES, test);

@@ -5,7 +5,8 @@ use gpu_core::backend::Pattern;
 use gpu_core::{Capture, Device, Graph, Grid, Result, Rows};
 use gpu_exec::{Array, Executable, Recorder};
 
-use crate::fixture::{Add, MIB, delay, fails, unless_unsupported};
+use crate::Ability;
+use crate::fixture::{Add, MIB, delay, fails};
 
 cases! {
     __capture_cases;
@@ -114,7 +115,7 @@ fn drops_and_another_threads_work_leave_a_capture_valid(device: &Device) -> Resu
     let (capture, address) = (device.capture()?, x.address());
     capture.stream().fill(&mut x, 1)?;
     // SAFETY: the fill writes half of the buffer, which is named as written.
-    let foreign = unless_unsupported(unsafe {
+    let foreign = Ability::ForeignCapture.unless_unsupported(unsafe {
         capture.stream().foreign((&mut x,), |raw, on| {
             raw.fill(on, address, Pattern::U32(5), 2).and_then(|()| disturb())
         })

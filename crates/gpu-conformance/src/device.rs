@@ -2,7 +2,8 @@
 
 use gpu_core::{Attribute, BankWidth, Device, DevicePtr, MemoryKind, Result};
 
-use crate::fixture::{Add, unless_unsupported};
+use crate::Ability;
+use crate::fixture::Add;
 
 cases! {
     __device_cases;
@@ -60,7 +61,9 @@ fn each_attribute_is_in_its_range_or_unsupported(device: &Device) -> Result<()> 
         (Attribute::EccEnabled, 0..=1),
         (Attribute::ConcurrentKernels, 0..=1),
     ] {
-        if let Some(value) = unless_unsupported(device.attribute(attribute)) {
+        if let Some(value) =
+            Ability::Attribute(attribute).unless_unsupported(device.attribute(attribute))
+        {
             assert!(range.contains(&value), "{attribute:?} is {value}");
         }
     }
@@ -69,7 +72,8 @@ fn each_attribute_is_in_its_range_or_unsupported(device: &Device) -> Result<()> 
 
 fn addresses_are_described_or_that_is_unsupported(device: &Device) -> Result<()> {
     let buffer = device.stream()?.alloc::<u8>(5000)?;
-    let Some(found) = unless_unsupported(device.pointer_info(buffer.address().offset(4999))) else {
+    let found = device.pointer_info(buffer.address().offset(4999));
+    let Some(found) = Ability::PointerInfo.unless_unsupported(found) else {
         return Ok(());
     };
     let found = found.expect("the driver does not know a buffer's last byte");
@@ -88,9 +92,9 @@ fn addresses_are_described_or_that_is_unsupported(device: &Device) -> Result<()>
 }
 
 fn bank_width_can_be_asked_for_or_that_is_unsupported(device: &Device) -> Result<()> {
-    unless_unsupported(device.set_bank_width(BankWidth::Eight));
-    let was_set = unless_unsupported(device.set_bank_width(BankWidth::Four));
-    let width = unless_unsupported(device.bank_width());
+    Ability::BankWidth.unless_unsupported(device.set_bank_width(BankWidth::Eight));
+    let was_set = Ability::BankWidth.unless_unsupported(device.set_bank_width(BankWidth::Four));
+    let width = Ability::BankWidth.unless_unsupported(device.bank_width());
     assert!(was_set.is_none() || width == Some(BankWidth::Four), "{width:?}");
     Ok(())
 }

@@ -17,7 +17,8 @@
 //! Most cases compile CUDA C++, and some need asynchronous streams, timers and `memory_info`.
 //!
 //! A case never passes because a device lacks something: it then asserts the
-//! [`Unsupported`](gpu_core::ErrorKind::Unsupported) error, or fails until it is skipped.
+//! [`Unsupported`](gpu_core::ErrorKind::Unsupported) error, or fails until it is skipped. List the
+//! optional [`Ability`]s that a backend has in `requires`, so that losing one is a failure too.
 
 // A case reports a broken promise by panicking.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
@@ -25,6 +26,7 @@
 #[macro_use]
 mod harness;
 
+mod ability;
 mod fixture;
 
 pub mod allocator;
@@ -52,6 +54,7 @@ pub mod pinned;
 pub mod specs;
 pub mod threads;
 
+pub use ability::{Ability, requiring};
 pub use fixture::fails;
 pub use harness::Case;
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 use gpu_core::ErrorKind::{Unsupported, WrongDevice};
 use gpu_core::{Device, Result};
 
+use crate::Ability;
 use crate::fixture::{Add, MIB, assert_same, bytes, delay, fails};
 
 cases! {
@@ -94,6 +95,7 @@ fn kernel_reaches_a_peer_once_enabled_or_that_is_unsupported(a: &Device, b: &Dev
     assert!(a.can_access_peer(a)?);
     fails(add.in_place(&on_a, &mut of_b, 1), WrongDevice, &[]);
     if !a.can_access_peer(b)? {
+        Ability::PeerAccess.assert_optional();
         fails(a.enable_peer_access(b), Unsupported, &[&b.info().to_string()]);
         return Ok(());
     }

@@ -2,7 +2,8 @@
 
 use gpu_core::{Device, Pinned, Result};
 
-use crate::fixture::{Add, assert_same, delay, unless_unsupported, words};
+use crate::Ability;
+use crate::fixture::{Add, assert_same, delay, words};
 
 cases! {
     __pinned_cases;
@@ -109,7 +110,7 @@ fn empty_pinned_memory_works(device: &Device) -> Result<()> {
 /// Registers `data`, or checks that a device which cannot gives the vector back.
 fn register(device: &Device, data: Vec<u32>) -> Option<Pinned<u32>> {
     let copy = data.clone();
-    unless_unsupported(device.register(data).map_err(|refused| {
+    Ability::HostRegistration.unless_unsupported(device.register(data).map_err(|refused| {
         assert_same(&refused.value, &copy, "the refused vector");
         refused.error
     }))

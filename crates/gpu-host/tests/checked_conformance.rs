@@ -2,8 +2,12 @@
 
 #![cfg(target_os = "linux")]
 
+use gpu_conformance::Ability::{Attribute, ForeignCapture, PeerAccess};
+
 gpu_conformance::suite! {
     device = gpu_host::HostOptions::new().check(true).open(),
     second_device = gpu_host::new_device(),
+    // A checking device is no other device's peer.
+    requires = |ability| !matches!(ability, Attribute(_) | ForeignCapture | PeerAccess),
     skip = { large = "the checks would need as much memory again" },
 }

@@ -41,6 +41,7 @@ macro_rules! cases {
 /// |---|---|
 /// | `device = EXPR` | Opens the device, as a `Result<Device>`. It is evaluated once in a process. |
 /// | `second_device = EXPR` | Optional. Opens another, of any backend, for the `peers` group, which is skipped without it. |
+/// | `requires = EXPR` | Optional. A `fn(Ability) -> bool` that is true for each optional [`Ability`](crate::Ability) that the backend has. A case fails if the device refuses one of those. |
 /// | `ignore = "REASON"` | Optional. Marks every test as ignored, for hardware that may be absent. |
 /// | `skip = { group::case = "REASON", group = "REASON" }` | Optional. Cases or whole groups that the backend cannot pass. |
 ///
@@ -60,12 +61,13 @@ macro_rules! suite {
     (
         device = $device:expr
         $(, second_device = $second:expr)?
+        $(, requires = $required:expr)?
         $(, ignore = $ignore:literal)?
         $(, skip = { $($group:ident $(:: $case:ident)? = $reason:literal),* $(,)? })?
         $(,)?
     ) => {
         $crate::__suite! {
-            ($) [$device] [$($second)?] [$($ignore)?] $($([$group $($case)?] $reason)*)?
+            ($) [$device $(, $required)?] [$($second)?] [$($ignore)?] $($([$group $($case)?] $reason)*)?
         }
     };
 }
@@ -82,13 +84,15 @@ macro_rules! __suite {
         $crate::__suite!(@with ($d) $device [Some(|| $second)] $ignore $($skips)*);
     };
     (
-        @with ($d:tt) [$device:expr] [$second:expr] [$($ignore:literal)?]
+        @with ($d:tt) [$device:expr $(, $required:expr)?] [$second:expr] [$($ignore:literal)?]
         $([$group:ident $($case:ident)?] $reason:literal)*
     ) => {
         #[allow(dead_code)]
         fn run_conformance_case(case: $crate::Case, path: &str) {
             static SUITE: $crate::Suite = $crate::Suite::new(|| $device, $second);
-            SUITE.run(case, path);
+            let run = || SUITE.run(case, path);
+            $(let run = || $crate::requiring($required, run);)?
+            run();
         }
 
         $($crate::__suite!(@exists $group $($case)?);)*

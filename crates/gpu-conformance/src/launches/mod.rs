@@ -3,7 +3,8 @@
 use gpu_core::ErrorKind::{InvalidLaunch, Unsupported};
 use gpu_core::{CachePreference, Device, Grid, Kernel, LaunchExtension, LaunchOptions, Result};
 
-use crate::fixture::{assert_same, fails, module, unless_unsupported};
+use crate::Ability;
+use crate::fixture::{assert_same, fails, module};
 
 cases! {
     __launches_cases;
@@ -130,7 +131,7 @@ fn occupancy_falls_as_blocks_grow_or_is_unsupported(device: &Device) -> Result<(
     for (threads, shared) in [(0, 0), (threads + 1, 0), (64, shared + 1)] {
         assert_eq!(relay.occupancy(threads, shared)?, 0);
     }
-    let Some(small) = unless_unsupported(relay.occupancy(64, 0)) else {
+    let Some(small) = Ability::Occupancy.unless_unsupported(relay.occupancy(64, 0)) else {
         fails(relay.suggested_block_threads(0), Unsupported, &[]);
         return Ok(());
     };
@@ -150,7 +151,7 @@ fn cache_preference_changes_no_result_or_is_unsupported(device: &Device) -> Resu
         CachePreference::Equal,
         CachePreference::None,
     ] {
-        unless_unsupported(kernel.set_cache_preference(preference));
+        Ability::CachePreference.unless_unsupported(kernel.set_cache_preference(preference));
         visit(&kernel, Grid::new(2, 8), &LaunchOptions::new(), 16)?;
     }
     Ok(())
@@ -161,6 +162,7 @@ fn cooperative_launch_runs_if_it_fits_or_is_unsupported(device: &Device) -> Resu
     let blocks = device.info().processors.min(2) as usize;
     let outcome = visit(&kernel, Grid::new(blocks, 64), &options, blocks * 64);
     if !device.info().cooperative_launch {
+        Ability::CooperativeLaunch.assert_optional();
         fails(outcome, Unsupported, &["cooperative"]);
         return Ok(());
     }
