@@ -1,6 +1,8 @@
 //! The one error type, and its vendor-neutral kinds.
 
 use std::fmt;
+use std::ops::Deref;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 /// The result of a runtime call.
@@ -58,16 +60,38 @@ pub struct VendorCode {
 }
 
 /// A failure: what was tried, on which device, the vendor's code and the likely remedy.
-#[derive(Clone)]
+#[derive(Clone, thiserror::Error)]
+#[error(transparent)]
 pub struct Error(Arc<Report>);
 
-#[derive(Clone)]
+#[derive(Clone, Debug, thiserror::Error)]
 struct Report {
     kind: ErrorKind,
     message: String,
     device: Option<String>,
     code: Option<VendorCode>,
     remedy: Option<String>,
+    source: Option<Source>,
+}
+
+/// The underlying error, shared between clones. It is only ever read, so a panic cannot leave it
+/// half changed.
+#[derive(Debug)]
+struct Source(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl Clone for Source {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+// `source()` then returns the error itself and not the `Arc`, so callers can downcast it.
+impl Deref for Source {
+    type Target = dyn std::error::Error + Send + Sync;
+
+    fn deref(&self) -> &Self::Target {
+        &**self.0
+    }
 }
 
 impl Error {
@@ -75,7 +99,14 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Arc::new(Report { kind, message, device: None, code: None, remedy: None }))
+        Self(Arc::new(Report {
+            kind,
+            message,
+            device: None,
+            code: None,
+            remedy: None,
+            source: None,
+        }))
     }
 
     /// Makes an [`ErrorKind::Unsupported`] error for `what`, such as "peer access".
@@ -112,6 +143,24 @@ impl Error {
     #[must_use]
     pub fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
         Arc::make_mut(&mut self.0).remedy = Some(remedy.into());
+        self
+    }
+
+    /// Adds the underlying error, which [`source`](std::error::Error::source) then returns.
+    ///
+    /// ```
+    /// use std::error::Error as _;
+    /// use std::io;
+    ///
+    /// use gpu_core::{Error, ErrorKind};
+    ///
+    /// let cause = io::Error::from(io::ErrorKind::NotFound);
+    /// let error = Error::new(ErrorKind::Other, "cannot read blur.cubin").with_source(cause);
+    /// assert!(error.source().is_some_and(|source| source.is::<io::Error>()));
+    /// ```
+    #[must_use]
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Arc::make_mut(&mut self.0).source = Some(Source(AssertUnwindSafe(Arc::new(source))));
         self
     }
 
@@ -166,14 +215,6 @@ impl fmt::Display for Report {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Error {}
-
 // `main` and `unwrap` print this form, so it keeps the line breaks of a compiler's log.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -211,7 +252,11 @@ impl<T> fmt::Display for Refused<T> {
     }
 }
 
-impl<T> std::error::Error for Refused<T> {}
+impl<T> std::error::Error for Refused<T> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.error.source()
+    }
+}
 
 impl<T> From<Refused<T>> for Error {
     fn from(refused: Refused<T>) -> Self {
