@@ -6,7 +6,17 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const ENGINE: [&str; 5] = ["calls", "devices", "memory", "modules", "streams"];
+const ENGINE: [&str; 9] = [
+    "calls",
+    "capture",
+    "devices",
+    "events",
+    "memory",
+    "modules",
+    "other_library",
+    "stalls",
+    "streams",
+];
 
 /// Each driver exports what the one before it does, and the routines of one more file.
 const CUDA_DRIVERS: [(&str, &str); 4] =

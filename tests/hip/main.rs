@@ -7,6 +7,7 @@ mod differences;
 mod discovery;
 #[path = "../neutral/mod.rs"]
 mod neutral;
+mod stand_in;
 mod two_vendors;
 mod vendor;
 mod versions;

@@ -43,12 +43,21 @@ pub struct Runtime {
     pub memory: u64,
     /// What `hipInit` answers.
     pub init: i32,
+    /// Whether it complains of a query or a wait for an event whose stream is destroyed.
+    pub checks_event_streams: bool,
 }
 
 impl Default for Runtime {
     fn default() -> Self {
         let devices = vec![Gpu::default()];
-        Self { version: (7, 2), core_only: false, devices, memory: 80 << 30, init: 0 }
+        Self {
+            version: (7, 2),
+            core_only: false,
+            devices,
+            memory: 80 << 30,
+            init: 0,
+            checks_event_streams: false,
+        }
     }
 }
 
@@ -64,6 +73,7 @@ impl Runtime {
         let (version, count) = (major * 10_000_000 + minor * 100_000 + 43_483, devices.len());
         let mut settings =
             format!("version {version}\ndevices {count}\nmemory {memory}\ninit {init}\n");
+        settings += &format!("checks_event_streams {}\n", u8::from(self.checks_event_streams));
         for (index, Gpu { target, width }) in devices.iter().enumerate() {
             settings += &format!("target{index} {target}\nwidth{index} {width}\n");
         }

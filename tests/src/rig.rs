@@ -47,6 +47,18 @@ pub struct Vendor {
     pub record_event: &'static str,
     /// The routine that makes a stream wait for an event.
     pub wait_event: &'static str,
+    /// The routine that waits for a stream.
+    pub synchronize_stream: &'static str,
+    /// The routine that waits for an event.
+    pub synchronize_event: &'static str,
+    /// The routine that asks whether an event has completed.
+    pub query_event: &'static str,
+    /// The routine that makes a stream with a priority.
+    pub create_stream: &'static str,
+    /// The routine that frees pinned memory.
+    pub free_pinned: &'static str,
+    /// The routine that unregisters host memory.
+    pub unregister: &'static str,
     /// The code for a lack of memory.
     pub out_of_memory: i32,
     /// The code of a driver that has shut down.

@@ -1,10 +1,13 @@
 //! The test's side of a stand-in driver, whichever vendor's it is.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use libloading::Library;
+
+use crate::OtherLibrary;
 
 /// One call into the driver.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +20,8 @@ pub struct Call {
     pub bytes: u64,
     /// Whether a [`Failure`] answered it.
     pub made_to_fail: bool,
+    /// Whether it has waited, or is waiting, for unrelated work. See [`StandIn::set_stalls`].
+    pub stalled: bool,
 }
 
 /// Calls that are to answer with a code and do nothing.
@@ -84,6 +89,7 @@ impl StandIn {
                 on_this_thread: fields[1] == thread,
                 bytes: fields[2].parse().unwrap(),
                 made_to_fail: fields[3] == "1",
+                stalled: fields[4] == "1",
             }
         };
         self.report("stand_in_calls").iter().map(call).collect()
@@ -120,12 +126,57 @@ impl StandIn {
         assert!(complaints.is_empty() && leaks.is_empty(), "{complaints:#?}, leaked: {leaks:#?}");
     }
 
-    /// Makes later calls fail.
+    /// Makes later calls fail. Any number of failures can be armed, and each counts calls by itself.
+    ///
+    /// A call that is made to fail does nothing, so a failed wait leaves its work pending.
     pub fn fail(&self, Failure { routine, thread, skip, times, code }: Failure) {
         type Fail = unsafe extern "C" fn(*const c_char, libc::pid_t, i64, i64, c_int);
         let routine = CString::new(routine).unwrap();
         // SAFETY: that is its prototype, and it copies the string.
         unsafe { self.entry::<Fail>("stand_in_fail")(routine.as_ptr(), thread, skip, times, code) }
+    }
+
+    /// Disarms every failure.
+    pub fn stop_failing(&self) {
+        // SAFETY: the type is the export's prototype in `calls.cpp`.
+        unsafe { self.entry::<unsafe extern "C" fn()>("stand_in_stop_failing")() }
+    }
+
+    /// Turns on or off the waits that NVIDIA's driver makes in some calls. They start out off.
+    ///
+    /// Freeing or unregistering memory, loading or unloading a module, and creating a stream when
+    /// the device has 32 then wait for all the work of the device. All but unloading also block
+    /// every other thread that enqueues work there.
+    pub fn set_stalls(&self, on: bool) {
+        // SAFETY: the type is the export's prototype in `stalls.cpp`.
+        unsafe { self.entry::<unsafe extern "C" fn(bool)>("stand_in_set_stalls")(on) }
+    }
+
+    /// The routines, on any thread, that have waited or are waiting because of a stall.
+    pub fn stalled_calls(&self) -> Vec<String> {
+        self.calls().into_iter().filter(|call| call.stalled).map(|call| call.routine).collect()
+    }
+
+    /// Whether work that has yet to run, on any device, will read or write this host memory.
+    /// The memory may be pageable, and may have been freed.
+    pub fn has_pending_work_on<T>(&self, memory: Range<*const T>) -> bool {
+        type Pending = unsafe extern "C" fn(usize, usize) -> bool;
+        let (start, end) = (memory.start.addr(), memory.end.addr());
+        // SAFETY: the type is the export's prototype in `calls.cpp`, which only compares addresses.
+        unsafe { self.entry::<Pending>("stand_in_has_pending_work")(start, end - start) }
+    }
+
+    /// Plays another library of the process that uses this device. The driver must have been
+    /// initialised, as it is once a device is open.
+    pub fn other_library(&self, device: u32) -> OtherLibrary<'_> {
+        OtherLibrary { driver: self, device }
+    }
+
+    /// Keeps the gate shut until [`open_gate`](Self::open_gate), even if the thread that launched
+    /// its `stall` kernel waits for it.
+    pub fn lock_gate(&self, gate: u32) {
+        // SAFETY: the type is the export's prototype in `calls.cpp`.
+        unsafe { self.entry::<unsafe extern "C" fn(c_uint)>("stand_in_lock_gate")(gate) }
     }
 
     /// Lets the `stall` kernels of that gate end.
@@ -162,7 +213,7 @@ impl StandIn {
 
     /// # Safety
     /// `F` is the type of the function.
-    unsafe fn entry<F: Copy>(&self, name: &str) -> F {
+    pub(crate) unsafe fn entry<F: Copy>(&self, name: &str) -> F {
         // SAFETY: the caller's promise. A stand-in is never unloaded.
         *unsafe { self.0.get::<F>(name) }.unwrap()
     }

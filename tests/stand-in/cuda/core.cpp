@@ -5,22 +5,7 @@
 
 #include "entry.h"
 
-int stand_in::code_of(Status status) {
-    switch (status) {
-        case Status::Ok: return 0;
-        case Status::InvalidValue: return 1;
-        case Status::OutOfMemory: return 2;
-        case Status::NotInitialised: return 3;
-        case Status::InvalidDevice: return 101;
-        case Status::NoContext: return 201;
-        case Status::InvalidHandle: return 400;
-        case Status::NotFound: return 500;
-        case Status::NotReady: return 600;
-        case Status::Fault: return 719;
-        case Status::NotPermitted: return 800;
-    }
-    return 999;
-}
+int stand_in::code_of(Status status) { return status == Status::NotPermitted ? 800 : int(status); }
 
 static int version() { return setting("version", 0); }
 static int capability() { return setting("capability", 90); }

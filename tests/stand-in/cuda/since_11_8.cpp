@@ -60,15 +60,24 @@ EXPORT int cuStreamCreateWithPriority(Handle *stream, unsigned flags, int) {
     CALL(*stream = create_non_blocking_stream(flags));
 }
 EXPORT int cuStreamAddCallback(Handle stream, void (*callback)(Handle, int, void *), void *data, unsigned) {
-    CALL(add_callback(stream, [=](Status status) { callback(stream, code_of(status), data); }));
+    CALL(add_callback(stream, Capturable::No, [=](Status status) { callback(stream, code_of(status), data); }));
 }
 // Unlike the routine above, this one drops its function after a fault.
 EXPORT int cuLaunchHostFunc(Handle stream, void (*function)(void *), void *data) {
-    CALL(add_callback(stream, [=](Status status) { if (status == Status::Ok) function(data); }));
+    CALL(add_callback(stream, Capturable::Yes, [=](Status status) { if (status == Status::Ok) function(data); }));
 }
 EXPORT int cuEventElapsedTime(float *milliseconds, Handle start, Handle end) {
     CALL(*milliseconds = elapsed_milliseconds(start, end));
 }
+
+EXPORT int cuThreadExchangeStreamCaptureMode(int *mode) { CALL(*mode = exchange_capture_mode(*mode)); }
+EXPORT int cuStreamBeginCapture_v2(Handle stream, int mode) { CALL(begin_capture(stream, mode)); }
+EXPORT int cuStreamIsCapturing(Handle stream, CaptureStatus *status) { CALL(*status = capture_status(stream)); }
+EXPORT int cuStreamEndCapture(Handle stream, Handle *graph) { CALL(*graph = 0; *graph = end_capture(stream)); }
+EXPORT int cuGraphDestroy(Handle graph) { RELEASE(graph, destroy_graph(graph)); }
+EXPORT int cuGraphInstantiateWithFlags(Handle *out, Handle graph, uint64_t) { CALL(*out = instantiate_graph(graph)); }
+EXPORT int cuGraphLaunch(Handle graph, Handle stream) { CALL(launch_graph(graph, stream)); }
+EXPORT int cuGraphExecDestroy(Handle graph) { RELEASE(graph, destroy_executable_graph(graph)); }
 
 EXPORT int cuModuleLoadDataEx(Handle *module, const void *image, unsigned, void *, void **) {
     CALL(return load_image(module, image));

@@ -17,7 +17,7 @@ struct Call {
     const char *routine;
     pid_t thread;
     uint64_t bytes;
-    bool made_to_fail;
+    bool made_to_fail, stalled = false;
 };
 
 struct Failure {
@@ -37,12 +37,14 @@ thread_local size_t present_call = SIZE_MAX;
 int due_failure(const char *routine) {
     // A stub library gives this answer to everything.
     static const int answer = setting("answer", 0);
+    // Every failure counts the call, so that each is due when it would be if it were the only one.
+    int code = 0;
     for (Failure &failure : failures) {
         bool matches = (failure.routine.empty() || failure.routine == routine) &&
                        (failure.thread == 0 || failure.thread == gettid());
-        if (matches && failure.skip-- <= 0 && failure.times-- > 0) return failure.code;
+        if (matches && failure.skip-- <= 0 && code == 0 && failure.times-- > 0) code = failure.code;
     }
-    return answer;
+    return code ? code : answer;
 }
 
 }  // namespace
@@ -70,6 +72,8 @@ int call(const char *routine, const std::function<int()> &body, Handle releases)
 
 void log_bytes(uint64_t bytes) { calls[present_call].bytes = bytes; }
 
+void log_stall() { calls[present_call].stalled = true; }
+
 void complain(const std::string &what) {
     std::string who = present_call < calls.size() ? calls[present_call].routine : "queued work";
     complaints.push_back(who + ": " + what);
@@ -92,7 +96,8 @@ EXPORT void stand_in_calls(Line line, void *context) {
     std::lock_guard<std::mutex> guard(lock);
     for (const Call &call : calls) {
         char text[128];
-        snprintf(text, sizeof text, "%s %d %lu %d", call.routine, call.thread, call.bytes, call.made_to_fail);
+        snprintf(text, sizeof text, "%s %d %lu %d %d", call.routine, call.thread, call.bytes, call.made_to_fail,
+                 call.stalled);
         line(context, text);
     }
 }
@@ -111,6 +116,21 @@ EXPORT void stand_in_live_objects(Line line, void *context) {
 EXPORT void stand_in_fail(const char *routine, pid_t thread, int64_t skip, int64_t times, int code) {
     std::lock_guard<std::mutex> guard(lock);
     failures.push_back({routine, thread, skip, times, code});
+}
+
+EXPORT void stand_in_stop_failing() {
+    std::lock_guard<std::mutex> guard(lock);
+    failures.clear();
+}
+
+EXPORT bool stand_in_has_pending_work(Address start, uint64_t size) {
+    std::lock_guard<std::mutex> guard(lock);
+    return has_pending_work(start, size);
+}
+
+EXPORT void stand_in_lock_gate(unsigned gate) {
+    std::lock_guard<std::mutex> guard(lock);
+    lock_gate(gate);
 }
 
 EXPORT void stand_in_open_gate(unsigned gate) {

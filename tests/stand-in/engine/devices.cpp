@@ -66,8 +66,9 @@ int current_device() {
     if (current_devices().empty()) refuse(Status::NoContext, "no context is current");
     int device = current_devices().back();
     if (has_contexts && devices[device].references == 0) refuse(Status::NoContext, "the current context is released");
-    if (has_faulted(device)) throw Status::Fault;
-    return device;
+    if (!has_faulted(device)) return device;
+    see_fault(device);
+    throw Status::Fault;
 }
 
 bool enable_peer_access(int peer) {

@@ -16,18 +16,28 @@ namespace stand_in {
 using Handle = uint64_t;
 using Address = uint64_t;
 
+// The numbers are the ones that both vendors use.
 enum class Status {
-    Ok,
-    NotReady,
-    NotInitialised,
-    NotPermitted,
-    NotFound,
-    NoContext,
-    InvalidValue,
-    InvalidDevice,
-    InvalidHandle,
-    OutOfMemory,
-    Fault,
+    Ok = 0,
+    InvalidValue = 1,
+    OutOfMemory = 2,
+    NotInitialised = 3,
+    InvalidDevice = 101,
+    NoContext = 201,
+    InvalidHandle = 400,
+    IllegalState = 401,
+    NotFound = 500,
+    NotReady = 600,
+    Fault = 719,
+    CaptureUnsupported = 900,
+    CaptureInvalidated = 901,
+    CaptureUnmatched = 903,
+    CaptureUnjoined = 904,
+    CaptureIsolation = 905,
+    CapturedEvent = 907,
+    CaptureWrongThread = 908,
+    // The vendors' numbers for this one differ.
+    NotPermitted = -1,
 };
 
 // The vendor's number for a status. Its entry points define this.
@@ -84,11 +94,19 @@ void fill(Handle stream, Address to, uint32_t pattern, unsigned width, uint64_t 
 
 // streams.cpp
 
+// Both vendors give this handle to the per-thread default stream.
+constexpr Handle PER_THREAD_STREAM = 2;
 Handle create_stream();
 void destroy_stream(Handle stream);
 void query_stream(Handle stream);
 void synchronize_stream(Handle stream);
 void synchronize_device();
+enum class Capturable { No, Yes };
+// Enqueues host code. It runs after a fault too, and is told of it.
+void add_callback(Handle stream, Capturable capturable, std::function<void(Status)> callback);
+
+// events.cpp
+
 Handle create_event(bool timed);
 void destroy_event(Handle event);
 void record_event(Handle event, Handle stream);
@@ -96,8 +114,23 @@ void wait_event(Handle stream, Handle event);
 void query_event(Handle event);
 void synchronize_event(Handle event);
 float elapsed_milliseconds(Handle start, Handle end);
-// Queues host code. It runs after a fault too, and is told.
-void add_callback(Handle stream, std::function<void(Status)> callback);
+// Complains if the stream that the event was last recorded on has been destroyed.
+void require_live_stream_of(Handle event);
+
+// capture.cpp. Both vendors number the modes and the statuses like this.
+
+enum class CaptureMode { Global, ThreadLocal, Relaxed };
+enum class CaptureStatus { None, Active, Invalidated };
+// Sets the calling thread's mode, and returns the one that it had.
+int exchange_capture_mode(int mode);
+void begin_capture(Handle stream, int mode);
+CaptureStatus capture_status(Handle stream);
+// Returns the graph. An invalidated capture ends too, but with an error.
+Handle end_capture(Handle stream);
+void destroy_graph(Handle graph);
+Handle instantiate_graph(Handle graph);
+void destroy_executable_graph(Handle graph);
+void launch_graph(Handle graph, Handle stream);
 
 // modules.cpp: every module holds the kernels of `kernels.cu`, whatever its image says.
 

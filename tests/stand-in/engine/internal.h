@@ -19,6 +19,8 @@ extern std::condition_variable_any &changed;
 extern thread_local bool in_callback;
 
 std::string hex(uint64_t number);
+// Notes in the log that the present call had to wait for unrelated work.
+void log_stall();
 
 // Every live object is entered here with its kind and its device.
 Handle new_handle();
@@ -34,6 +36,18 @@ std::vector<std::string> live_objects();
 void require_reach(Address address);
 bool has_faulted(int device);
 void fault(int device);
+// Notes that the host knows of the fault. The device's own work is then over, but no other device's.
+void see_fault(int device);
+bool is_destroyed(Handle stream);
+
+// Refuses a potentially unsafe call if a capture forbids it on this thread, and invalidates that capture.
+void check_capture_mode();
+
+// Creating a stream stalls once the device has this many.
+constexpr int STREAMS_WITHOUT_STALL = 32;
+enum class Blocks { ThisThread, OtherThreads };
+// If the test has turned stalls on, waits for all the work of the current device.
+void stall(Blocks blocks);
 
 // A use of a range by queued work.
 struct Access {
@@ -43,12 +57,17 @@ struct Access {
 };
 // Queues work. A range that is not inside one allocation is refused, and a use that nothing orders
 // after a conflicting one is complained of, whichever of the two happens to run first.
-void enqueue(Handle stream, const std::vector<Access> &accesses, std::function<void()> work);
+void enqueue(Handle stream, const std::vector<Access> &accesses, std::function<void()> work,
+             const std::vector<Access> &pageable = {});
 // Complains unless the host has seen all work that uses the range end.
 void require_idle(Address start, uint64_t size, const char *what);
+// Whether work that has not run yet will touch the range.
+bool has_pending_work(Address start, uint64_t size);
 // Queues work that ends when the test opens the gate, or when the queuing thread waits for it.
 void enqueue_gate(Handle stream, const std::vector<Access> &accesses, unsigned gate);
 void open_gate(unsigned gate);
+// From now on only the test opens the gate, whoever waits for it.
+void lock_gate(unsigned gate);
 bool is_open(unsigned gate);
 
 void check_range(Address start, uint64_t size);

@@ -67,11 +67,10 @@ Address add(Space space, Address start, uint64_t size) {
     return start;
 }
 
-// Checks one end of a copy. Pageable memory cannot be checked, and is not tracked.
-void add_end(std::vector<Access> &accesses, Side side, Access access) {
+// Whether one end of a copy must lie in an allocation. Otherwise it is pageable memory.
+bool is_allocation(Side side, Access access) {
     if (side == Side::Host && on_device(access.start)) refuse(Status::InvalidValue, "a device address is given as the host's");
-    if (side == Side::Device || on_device(access.start) || region_of(access.start).space != Space::Pageable)
-        accesses.push_back(access);
+    return side == Side::Device || on_device(access.start) || region_of(access.start).space != Space::Pageable;
 }
 
 }  // namespace
@@ -92,6 +91,7 @@ uint64_t free_memory() {
 Address allocate(Space space, uint64_t size) {
     log_bytes(size);
     current_device();
+    if (space != Space::Global) check_capture_mode();
     if (size == 0) refuse(Status::InvalidValue, "zero bytes are asked for");
     if (space == Space::Pinned) {
         void *start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -107,14 +107,20 @@ Address allocate(Space space, uint64_t size) {
 
 void register_host(Address start, uint64_t size) {
     log_bytes(size);
+    check_capture_mode();
     if (size == 0 || region_of(start).space != Space::Pageable) refuse(Status::InvalidValue, "the range is empty or pinned");
     add(Space::Registered, start, size);
 }
 
 void release_memory(Space space, Address start) {
-    require_own(start, kind_of(space));
+    // This check comes first, because a fault of the owner does not stop another device's copy.
+    int owner = owner_of(start, kind_of(space));
+    if (has_faulted(owner)) see_fault(owner);
     uint64_t size = regions.at(start).size;
     require_idle(start, size, kind_of(space));
+    require_own(start, kind_of(space));
+    check_capture_mode();
+    stall(space == Space::Global ? Blocks::ThisThread : Blocks::OtherThreads);
     // The addresses stay reserved, so that later use crashes instead of reaching other data.
     if (space == Space::Pinned)
         mmap(reinterpret_cast<void *>(start), size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
@@ -149,10 +155,10 @@ void write(Address to, const void *from, uint64_t size) {
 void copy(Handle stream, Address to, Side to_side, Address from, Side from_side, uint64_t size) {
     log_bytes(size);
     if (to < from + size && from < to + size) refuse(Status::InvalidValue, "the ranges overlap");
-    std::vector<Access> accesses;
-    add_end(accesses, to_side, {to, size, true});
-    add_end(accesses, from_side, {from, size, false});
-    enqueue(stream, accesses, [=] { move_bytes(to, from, size); });
+    std::vector<Access> accesses, pageable;
+    for (auto [side, end] : {std::pair{to_side, Access{to, size, true}}, {from_side, {from, size, false}}})
+        (is_allocation(side, end) ? accesses : pageable).push_back(end);
+    enqueue(stream, accesses, [=] { move_bytes(to, from, size); }, pageable);
 }
 
 void fill(Handle stream, Address to, uint32_t pattern, unsigned width, uint64_t count) {

@@ -44,7 +44,7 @@ void layout(const Args &args) {
     enqueue(args.stream, {args.code, {out, 32, true}}, [=] { write(out, words.data(), 32); });
 }
 
-void stall(const Args &args) { enqueue_gate(args.stream, {args.code}, args.get<uint32_t>(0)); }
+void wait_at_gate(const Args &args) { enqueue_gate(args.stream, {args.code}, args.get<uint32_t>(0)); }
 
 void trap(const Args &args) {
     enqueue(args.stream, {args.code}, [] { throw Status::Fault; });
@@ -58,7 +58,7 @@ struct Definition {
 const auto &definitions = *new std::map<std::string, Definition>{
     {"add", {{{0, 8}, {8, 8}, {16, 4}, {20, 4}}, add}},
     {"layout", {{{0, 1}, {16, 16}, {32, 4}, {40, 8}}, layout}},
-    {"stall", {{{0, 4}}, stall}},
+    {"stall", {{{0, 4}}, wait_at_gate}},
     {"trap", {{}, trap}},
 };
 
@@ -89,6 +89,7 @@ Kernel &own_kernel(Handle kernel) {
 }  // namespace
 
 Handle load_module() {
+    stall(Blocks::OtherThreads);
     Module module{allocate(Space::Global, 1), allocate(Space::Global, 16), {}};
     Handle handle = new_handle();
     enter(handle, "module", current_device());

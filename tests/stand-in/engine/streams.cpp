@@ -1,43 +1,15 @@
-// Streams and events. Each stream has a thread that runs its work.
-//
-// Order is checked with vector clocks when work is queued, so a missing wait is found on every
-// run, and not only when the timing is unlucky.
+// Streams. Each has a thread that runs its work, from its first step on.
+#include "streams.h"
+
 #include <algorithm>
 #include <chrono>
-#include <deque>
 #include <set>
 #include <thread>
-
-#include "internal.h"
 
 namespace stand_in {
 namespace {
 
-using Time = std::chrono::steady_clock::time_point;
-// For each stream, a count of its steps.
-using Clock = std::map<Handle, uint64_t>;
-
-struct Step {
-    std::function<bool()> ready;
-    std::function<void()> work;
-    bool runs_after_fault = false;
-};
-
-struct Stream {
-    int device;
-    std::deque<Step> queue;
-    uint64_t done = 0;
-    // What the next step is ordered after.
-    Clock clock;
-    bool destroyed = false;
-};
-
-struct Event {
-    bool timed;
-    Clock clock;
-    std::shared_ptr<Time> time;
-};
-
+// An access by a step that the host has not seen end.
 struct Use {
     Access access;
     Handle stream;
@@ -46,31 +18,18 @@ struct Use {
 
 struct Gate {
     unsigned number;
-    std::thread::id queuer;
+    std::thread::id launcher;
     Handle stream;
     uint64_t step;
 };
 
 auto &streams = immortal<std::map<Handle, Stream>>();
-auto &events = immortal<std::map<Handle, Event>>();
 auto &uses = immortal<std::vector<Use>>();
 auto &gates = immortal<std::vector<Gate>>();
 auto &open_gates = immortal<std::set<unsigned>>();
+auto &locked_gates = immortal<std::set<unsigned>>();
 // What the host has been told has ended, on any thread.
 auto &seen = immortal<Clock>();
-
-void join(Clock &clock, const Clock &other) {
-    for (auto [stream, step] : other) clock[stream] = std::max(clock[stream], step);
-}
-
-bool covers(const Clock &clock, Handle stream, uint64_t step) {
-    auto found = clock.find(stream);
-    return found != clock.end() && found->second >= step;
-}
-
-bool has_passed(const Clock &clock) {
-    return std::all_of(clock.begin(), clock.end(), [](auto point) { return streams.at(point.first).done >= point.second; });
-}
 
 bool overlaps(const Access &access, Address start, uint64_t size) {
     return access.start < start + size && start < access.start + access.size;
@@ -82,19 +41,28 @@ void see(const Clock &clock) {
     uses.erase(std::remove_if(uses.begin(), uses.end(), ended), uses.end());
 }
 
+void run_step(const Step &step, int device) {
+    if (has_faulted(device) && !step.is_callback) return;
+    // A callback tells the host that the work before it has ended. After a fault the stream no
+    // longer waits for events, so that is then known only of the device's own work.
+    if (step.is_callback) has_faulted(device) ? see_fault(device) : see(step.after);
+    for (const Access &access : step.accesses) check_range(access.start, access.size);
+    if (step.work) step.work();
+}
+
 void run(Handle handle) {
     std::lock_guard<std::mutex> guard(lock);
     Stream &stream = streams.at(handle);
+    auto can_start = [&](const Step &step) { return has_faulted(stream.device) || !step.ready || step.ready(); };
     while (!stream.destroyed || !stream.queue.empty()) {
-        bool faulted = has_faulted(stream.device);
-        if (stream.queue.empty() || !(faulted || !stream.queue.front().ready || stream.queue.front().ready())) {
+        if (stream.queue.empty() || !can_start(stream.queue.front())) {
             changed.wait(lock);
             continue;
         }
         Step step = std::move(stream.queue.front());
         stream.queue.pop_front();
         try {
-            if (step.work && (!faulted || step.runs_after_fault)) step.work();
+            run_step(step, stream.device);
         } catch (Status) {
             fault(stream.device);
         }
@@ -103,31 +71,70 @@ void run(Handle handle) {
     }
 }
 
+Handle add_stream(int device) {
+    Handle handle = new_handle();
+    enter(handle, "stream", device);
+    streams[handle].device = device;
+    return handle;
+}
+
+}  // namespace
+
+void join(Clock &clock, const Clock &other) {
+    for (auto [stream, step] : other) clock[stream] = std::max(clock[stream], step);
+}
+
+bool covers(const Clock &clock, Handle stream, uint64_t step) {
+    auto found = clock.find(stream);
+    return found != clock.end() && found->second >= step;
+}
+
+bool has_passed(const Clock &clock) {
+    return std::all_of(clock.begin(), clock.end(), [](auto entry) { return streams.at(entry.first).done >= entry.second; });
+}
+
+Clock end_of_device(int device) {
+    Clock end;
+    for (auto &[handle, stream] : streams)
+        if (stream.device == device) join(end, stream.clock);
+    return end;
+}
+
+void see_fault(int device) {
+    Clock own;
+    for (auto [stream, step] : end_of_device(device))
+        if (streams.at(stream).device == device) own[stream] = step;
+    see(own);
+}
+
+Handle resolve(Handle stream) {
+    if (stream != PER_THREAD_STREAM) return stream;
+    // A plain pointer has no destructor, so it still works while other thread-locals are dropped.
+    thread_local auto *by_device = new std::map<int, Handle>();
+    Handle &own = (*by_device)[current_device()];
+    if (own == 0) excuse_from_leaks(own = add_stream(current_device()));
+    return own;
+}
+
 Stream &own_stream(Handle handle) {
-    require_own(handle, "stream");
+    require_own(handle = resolve(handle), "stream");
     return streams.at(handle);
 }
 
-Event &own_event(Handle handle) {
-    require_own(handle, "event");
-    return events.at(handle);
-}
-
-void push(Handle handle, const std::vector<Access> &accesses, Step step) {
-    Stream &stream = own_stream(handle);
-    for (const Access &access : accesses) check_range(access.start, access.size);
+void push(Handle handle, Step step) {
+    wait_for_stalled_calls(current_device());
+    Stream &stream = own_stream(handle = resolve(handle));
+    for (const Access &access : step.accesses) check_range(access.start, access.size);
+    if (stream.capture) return record_in_capture(handle, std::move(step));
+    step.after = stream.clock;
     uint64_t number = ++stream.clock[handle];
-    for (const Access &access : accesses)
+    if (number == 1) std::thread(run, handle).detach();
+    for (const Access &access : step.accesses)
         for (const Use &use : uses)
             if ((access.writes || use.access.writes) && overlaps(use.access, access.start, access.size) &&
                 !covers(stream.clock, use.stream, use.step))
                 complain("nothing orders this after another stream's use of " + hex(access.start));
-    for (const Access &access : accesses) uses.push_back({access, handle, number});
-    if (!accesses.empty())
-        step.work = [accesses, work = std::move(step.work)] {
-            for (const Access &access : accesses) check_range(access.start, access.size);
-            if (work) work();
-        };
+    for (const Access &access : step.accesses) uses.push_back({access, handle, number});
     stream.queue.push_back(std::move(step));
     changed.notify_all();
 }
@@ -137,107 +144,78 @@ void query(const Clock &clock) {
     see(clock);
 }
 
-// Takes a copy, since the stream or the event may move on while this waits.
-void wait(Clock clock) {
+void block_until(const Clock &clock, const std::function<bool()> &done) {
     for (const Gate &gate : gates)
-        if (gate.queuer == std::this_thread::get_id() && covers(clock, gate.stream, gate.step)) open_gate(gate.number);
-    if (!changed.wait_for(lock, std::chrono::seconds(30), [&] { return has_passed(clock); })) {
-        complain("the work that is waited for does not end");
-        for (const Gate &gate : gates) open_gate(gate.number);
-        throw Status::Fault;
-    }
-    see(clock);
-    // The work may have faulted meanwhile.
-    current_device();
+        if (gate.launcher == std::this_thread::get_id() && covers(clock, gate.stream, gate.step) &&
+            !locked_gates.count(gate.number))
+            open_gate(gate.number);
+    if (changed.wait_for(lock, std::chrono::seconds(30), done)) return;
+    complain("the work that is waited for does not end");
+    for (const Gate &gate : gates) open_gate(gate.number);
+    throw Status::Fault;
 }
 
-}  // namespace
+// Takes a copy, since the stream or the event may move on while this waits.
+void wait(Clock clock) {
+    int device = current_device();
+    // A fault ends the wait at once, even if the work was ordered after another device's.
+    block_until(clock, [&] { return has_faulted(device) || has_passed(clock); });
+    current_device();
+    see(clock);
+}
 
 Handle create_stream() {
     int device = current_device();
-    Handle handle = new_handle();
-    enter(handle, "stream", device);
-    streams[handle].device = device;
-    std::thread(run, handle).detach();
-    return handle;
+    auto is_live = [&](auto &entry) { return entry.second.device == device && !entry.second.destroyed; };
+    if (std::count_if(streams.begin(), streams.end(), is_live) >= STREAMS_WITHOUT_STALL) stall(Blocks::OtherThreads);
+    return add_stream(device);
 }
 
-void destroy_stream(Handle stream) {
-    own_stream(stream).destroyed = true;
-    leave(stream);
+void destroy_stream(Handle handle) {
+    if (handle == PER_THREAD_STREAM) refuse(Status::InvalidHandle, "the per-thread stream cannot be destroyed");
+    Stream &stream = own_stream(handle);
+    require_no_capture(stream);
+    stream.destroyed = true;
+    leave(handle);
     changed.notify_all();
 }
 
-void query_stream(Handle stream) { query(own_stream(stream).clock); }
+bool is_destroyed(Handle stream) { return streams.at(stream).destroyed; }
 
-void synchronize_stream(Handle stream) { wait(own_stream(stream).clock); }
+void query_stream(Handle handle) {
+    require_no_capture(own_stream(handle));
+    check_capture_mode();
+    query(own_stream(handle).clock);
+}
+
+void synchronize_stream(Handle handle) {
+    require_no_capture(own_stream(handle));
+    check_capture_mode();
+    wait(own_stream(handle).clock);
+}
 
 void synchronize_device() {
-    int device = current_device();
-    Clock all;
-    for (auto &[handle, stream] : streams)
-        if (stream.device == device) join(all, stream.clock);
-    wait(all);
+    require_no_capture_on(current_device());
+    wait(end_of_device(current_device()));
 }
 
-Handle create_event(bool timed) {
-    int device = current_device();
-    Handle handle = new_handle();
-    enter(handle, "event", device);
-    events[handle].timed = timed;
-    return handle;
-}
-
-void destroy_event(Handle event) {
-    own_event(event);
-    events.erase(event);
-    leave(event);
-}
-
-void record_event(Handle handle, Handle stream) {
-    Event &event = own_event(handle);
-    auto time = std::make_shared<Time>();
-    push(stream, {}, {nullptr, [time] { *time = Time::clock::now(); }});
-    event = {event.timed, streams.at(stream).clock, time};
-}
-
-void wait_event(Handle stream, Handle event) {
-    // The event may be another device's.
-    owner_of(event, "event");
-    Clock clock = events.at(event).clock;
-    join(own_stream(stream).clock, clock);
-    push(stream, {}, {[clock] { return has_passed(clock); }, nullptr});
-}
-
-void query_event(Handle event) { query(own_event(event).clock); }
-
-void synchronize_event(Handle event) { wait(own_event(event).clock); }
-
-float elapsed_milliseconds(Handle start, Handle end) {
-    for (Handle handle : {start, end}) {
-        Event &event = own_event(handle);
-        if (!event.timed || !event.time) refuse(Status::InvalidHandle, "the event is not timed, or not recorded");
-        query(event.clock);
-    }
-    return std::chrono::duration<float, std::milli>(*events.at(end).time - *events.at(start).time).count();
-}
-
-void add_callback(Handle handle, std::function<void(Status)> callback) {
-    Stream &stream = own_stream(handle);
-    auto work = [callback, device = stream.device, before = stream.clock] {
+void add_callback(Handle stream, Capturable capturable, std::function<void(Status)> callback) {
+    if (capturable == Capturable::No) require_no_capture(own_stream(stream));
+    Step step{[callback, device = current_device()] {
         Status status = has_faulted(device) ? Status::Fault : Status::Ok;
-        see(before);
         in_callback = true;
         lock.unlock();
         callback(status);
         lock.lock();
         in_callback = false;
-    };
-    push(handle, {}, {nullptr, work, true});
+    }};
+    step.is_callback = true;
+    push(stream, std::move(step));
 }
 
-void enqueue(Handle stream, const std::vector<Access> &accesses, std::function<void()> work) {
-    push(stream, accesses, {nullptr, std::move(work)});
+void enqueue(Handle stream, const std::vector<Access> &accesses, std::function<void()> work,
+             const std::vector<Access> &pageable) {
+    push(stream, {std::move(work), nullptr, accesses, pageable});
 }
 
 void require_idle(Address start, uint64_t size, const char *what) {
@@ -246,15 +224,27 @@ void require_idle(Address start, uint64_t size, const char *what) {
         complain(what + (" " + hex(start)) + " is released, but its work was not seen to end");
 }
 
-void enqueue_gate(Handle stream, const std::vector<Access> &accesses, unsigned gate) {
-    push(stream, accesses, {[gate] { return is_open(gate); }, nullptr});
-    gates.push_back({gate, std::this_thread::get_id(), stream, streams.at(stream).clock[stream]});
+bool has_pending_work(Address start, uint64_t size) {
+    for (auto &[handle, stream] : streams)
+        for (const Step &step : stream.queue)
+            for (auto *list : {&step.accesses, &step.pageable})
+                for (const Access &access : *list)
+                    if (!has_faulted(stream.device) && overlaps(access, start, size)) return true;
+    return false;
+}
+
+void enqueue_gate(Handle handle, const std::vector<Access> &accesses, unsigned gate) {
+    push(handle = resolve(handle), {nullptr, [gate] { return is_open(gate); }, accesses});
+    Stream &stream = streams.at(handle);
+    if (!stream.capture) gates.push_back({gate, std::this_thread::get_id(), handle, stream.clock[handle]});
 }
 
 void open_gate(unsigned gate) {
     open_gates.insert(gate);
     changed.notify_all();
 }
+
+void lock_gate(unsigned gate) { locked_gates.insert(gate); }
 
 bool is_open(unsigned gate) { return open_gates.count(gate) != 0; }
 

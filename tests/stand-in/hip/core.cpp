@@ -6,22 +6,7 @@
 
 #include "entry.h"
 
-int stand_in::code_of(Status status) {
-    switch (status) {
-        case Status::Ok: return 0;
-        case Status::InvalidValue: return 1;
-        case Status::OutOfMemory: return 2;
-        case Status::NotInitialised: return 3;
-        case Status::InvalidDevice: return 101;
-        case Status::NoContext: return 201;
-        case Status::InvalidHandle: return 400;
-        case Status::NotFound: return 500;
-        case Status::NotReady: return 600;
-        case Status::Fault: return 719;
-        case Status::NotPermitted: return 801;
-    }
-    return 999;
-}
+int stand_in::code_of(Status status) { return status == Status::NotPermitted ? 801 : int(status); }
 
 static int start() {
     if (int code = setting("init", 0)) return code;
@@ -150,8 +135,9 @@ EXPORT int hipEventCreateWithFlags(Handle *event, unsigned flags) {
 }
 EXPORT int hipEventDestroy(Handle event) { RELEASE(event, destroy_event(event)); }
 EXPORT int hipEventRecord(Handle event, Handle stream) { CALL(record_event(event, stream)); }
-EXPORT int hipEventQuery(Handle event) { CALL(query_event(event)); }
-EXPORT int hipEventSynchronize(Handle event) { CALL(synchronize_event(event)); }
+// These two read the capture status of the event's stream, without checking that it still exists.
+EXPORT int hipEventQuery(Handle event) { CALL(require_live_stream_of(event); query_event(event)); }
+EXPORT int hipEventSynchronize(Handle event) { CALL(require_live_stream_of(event); synchronize_event(event)); }
 
 EXPORT int hipModuleLoadData(Handle *module, const void *image) { CALL(return load_image(module, image)); }
 EXPORT int hipModuleUnload(Handle module) {

@@ -61,11 +61,20 @@ EXPORT int hipStreamCreateWithPriority(Handle *stream, unsigned flags, int prior
          *stream = create_non_blocking_stream(flags));
 }
 EXPORT int hipStreamAddCallback(Handle stream, void (*callback)(Handle, int, void *), void *data, unsigned) {
-    CALL(add_callback(stream, [=](Status status) { callback(stream, code_of(status), data); }));
+    CALL(add_callback(stream, Capturable::No, [=](Status status) { callback(stream, code_of(status), data); }));
 }
 EXPORT int hipEventElapsedTime(float *milliseconds, Handle start, Handle end) {
     CALL(*milliseconds = elapsed_milliseconds(start, end));
 }
+
+EXPORT int hipThreadExchangeStreamCaptureMode(int *mode) { CALL(*mode = exchange_capture_mode(*mode)); }
+EXPORT int hipStreamBeginCapture(Handle stream, int mode) { CALL(begin_capture(stream, mode)); }
+EXPORT int hipStreamIsCapturing(Handle stream, CaptureStatus *status) { CALL(*status = capture_status(stream)); }
+EXPORT int hipStreamEndCapture(Handle stream, Handle *graph) { CALL(*graph = 0; *graph = end_capture(stream)); }
+EXPORT int hipGraphDestroy(Handle graph) { RELEASE(graph, destroy_graph(graph)); }
+EXPORT int hipGraphInstantiateWithFlags(Handle *out, Handle graph, uint64_t) { CALL(*out = instantiate_graph(graph)); }
+EXPORT int hipGraphLaunch(Handle graph, Handle stream) { CALL(launch_graph(graph, stream)); }
+EXPORT int hipGraphExecDestroy(Handle graph) { RELEASE(graph, destroy_executable_graph(graph)); }
 
 EXPORT int hipModuleGetGlobal(Address *start, size_t *size, Handle module, const char *name) {
     CALL(Region global = find_global(module, name); *start = global.start; *size = global.size);
