@@ -1,25 +1,42 @@
-//! Images on their way to a driver, and what they told about each loaded module.
+//! Prepares compiled code for a driver, and remembers the kernels of each loaded module.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{CString, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gpu_image::{Code, Format};
-
 use gpu_core::backend::{LoadedModule, RawModule};
 use gpu_core::{Error, ErrorKind, Param, ParamKind, Result};
+use gpu_image::{Code, Format};
 
-/// A whole image, in the form in which a driver reads it.
+/// A checked copy of compiled code, aligned and NUL-terminated as a driver needs it.
+///
+/// A driver's load routine takes a pointer and no length, so it reads past the end of a truncated
+/// image. This type exists only for an image that is complete.
+///
+/// ```
+/// use gpu_backend_kit::ModuleImage;
+/// use gpu_image::Format;
+///
+/// let ptx = b".version 8.0 .target sm_90 .address_size 64 .entry k() { ret; }";
+/// assert_eq!(ModuleImage::new(ptx, &[Format::Ptx])?.targets(), "sm_90");
+/// assert!(ModuleImage::new(b"\x7fELF", &[Format::Cubin]).is_err());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cuModuleLoadData", alias = "hipModuleLoadData")]
 #[derive(Debug)]
-pub struct Loadable {
+pub struct ModuleImage {
     /// Drivers read binaries as aligned words, and text up to a NUL.
     words: Vec<u64>,
     codes: Vec<Code>,
 }
 
-impl Loadable {
-    /// Refuses what is not whole, or not in one of `formats`: drivers take no length, and would
-    /// read past the end.
+impl ModuleImage {
+    /// Checks and copies an image. One in a newer variant of an accepted format cannot be checked,
+    /// and is accepted with no [`codes`](Self::codes), since the driver may know it.
+    ///
+    /// # Errors
+    /// [`InvalidImage`](ErrorKind::InvalidImage) if the image is truncated, malformed, or in none of
+    /// `formats`.
     pub fn new(image: &[u8], formats: &[Format]) -> Result<Self> {
         let refuse =
             |reason| Error::new(ErrorKind::InvalidImage, format!("cannot load the code: {reason}"));
@@ -28,7 +45,6 @@ impl Loadable {
             Ok(contents) if formats.contains(&contents.format) => {
                 (contents.format, contents.images)
             }
-            // The caller vouches for it, and the driver may know a form that is newer than the reader.
             Err(gpu_image::Error::Unsupported { format, .. }) if formats.contains(&format) => {
                 (format, Vec::new())
             }
@@ -42,7 +58,7 @@ impl Loadable {
         let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[..image.len()];
         bytes.copy_from_slice(image);
         if format == Format::Ptx {
-            // The driver refuses all but ASCII, even in a comment.
+            // The driver rejects a non-ASCII byte, even in a comment.
             bytes.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b' ');
         }
         Ok(Self { words, codes })
@@ -53,41 +69,61 @@ impl Loadable {
         self.words.as_ptr().cast()
     }
 
-    /// The code for each target, as far as it could be read.
+    /// The targets, kernels and globals that the image describes: one entry, or several for a bundle.
     pub fn codes(&self) -> &[Code] {
         &self.codes
     }
 
-    /// Its targets, for a message.
+    /// The targets as a comma-separated list, for an error message.
     pub fn targets(&self) -> String {
         distinct(self.codes.iter().map(|code| &code.target)).join(", ")
     }
 }
 
-/// Each kernel's parameters by its symbol, where the image tells them.
+/// Each kernel's parameters by its symbol, where the image describes them.
 type Parameters = HashMap<String, Option<Vec<Param>>>;
 
-/// What the image of each loaded module told, and what else a backend keeps for it.
+/// The kernel parameters of a device's loaded modules, as read from their images. The runtime
+/// checks launches against them, and most drivers cannot be asked.
+///
+/// `Kept` is what the backend stores for each module: the [`ModuleImage`] itself if its driver
+/// goes on reading that, or else `()`.
+///
+/// ```
+/// use gpu_backend_kit::{LoadedModules, ModuleImage};
+/// use gpu_core::backend::RawModule;
+///
+/// let ptx = b".version 8.0 .target sm_90 .address_size 64 .entry k(.param .f32 a) { ret; }";
+/// let image = ModuleImage::new(ptx, &[gpu_image::Format::Ptx])?;
+/// let handle = RawModule(1); // what the driver made of `image.as_ptr()`
+///
+/// let modules = LoadedModules::default();
+/// assert_eq!(modules.add(handle, image, drop).kernels, ["k"]);
+/// assert_eq!(modules.params(handle, "k").map(|params| params[0].size), Some(4));
+/// modules.remove(handle);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct Modules<Kept>(Mutex<HashMap<RawModule, (Parameters, Kept)>>);
+pub struct LoadedModules<Kept>(Mutex<HashMap<RawModule, (Parameters, Kept)>>);
 
-impl<Kept> Default for Modules<Kept> {
+impl<Kept> Default for LoadedModules<Kept> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<Kept> Modules<Kept> {
+impl<Kept> LoadedModules<Kept> {
     fn lock(&self) -> MutexGuard<'_, HashMap<RawModule, (Parameters, Kept)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Notes a module that the driver has made from `image`.
+    /// Adds a module that the driver has loaded from `image`, and stores what `keep` returns. The
+    /// result is the one for [`RawDevice::load_module`](gpu_core::backend::RawDevice::load_module).
     pub fn add(
         &self,
         handle: RawModule,
-        image: Loadable,
-        keep: impl FnOnce(Loadable) -> Kept,
+        image: ModuleImage,
+        keep: impl FnOnce(ModuleImage) -> Kept,
     ) -> LoadedModule {
         let (codes, mut module) = (image.codes(), LoadedModule::new(handle));
         module.kernels = distinct(codes.iter().flat_map(|c| &c.kernels).map(|k| &k.symbol));
@@ -97,13 +133,13 @@ impl<Kept> Modules<Kept> {
         module
     }
 
-    /// Forgets a module. This comes before unloading it, because the driver may then give the same
+    /// Removes a module. Call this before unloading it, because the driver may then give the same
     /// handle to another thread's module.
     pub fn remove(&self, module: RawModule) -> Option<Kept> {
         self.lock().remove(&module).map(|(_, kept)| kept)
     }
 
-    /// A kernel's parameters, if its image told them.
+    /// A kernel's parameters, if its image describes them.
     pub fn params(&self, module: RawModule, symbol: &str) -> Option<Vec<Param>> {
         self.lock().get(&module)?.0.get(symbol)?.clone()
     }
@@ -135,7 +171,15 @@ fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     names.filter(|name| seen.insert(*name)).cloned().collect()
 }
 
-/// A symbol as drivers take it.
+/// Converts the name of a kernel or a global to a C string.
+///
+/// ```
+/// assert_eq!(gpu_backend_kit::c_symbol("saxpy")?.as_c_str(), c"saxpy");
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+///
+/// # Errors
+/// [`NotFound`](ErrorKind::NotFound) if the name contains a NUL, as no symbol does.
 pub fn c_symbol(symbol: &str) -> Result<CString> {
     CString::new(symbol)
         .map_err(|_| Error::new(ErrorKind::NotFound, format!("no symbol is named {symbol:?}")))
@@ -148,7 +192,7 @@ mod tests {
     fn ptx(params: &str) -> Vec<Code> {
         let text =
             format!(".version 8.0 .target sm_90 .address_size 64 .entry k({params}) {{ ret; }}");
-        Loadable::new(text.as_bytes(), &[Format::Ptx]).unwrap().codes
+        ModuleImage::new(text.as_bytes(), &[Format::Ptx]).unwrap().codes
     }
 
     #[test]
@@ -165,7 +209,7 @@ mod tests {
     fn foreign_and_truncated_bytes_never_reach_the_driver() {
         for image in [&b""[..], b"__global__ void k() {}", b"\x7fELF\x02\x01\x01"] {
             assert_eq!(
-                Loadable::new(image, &[Format::Cubin]).unwrap_err().kind(),
+                ModuleImage::new(image, &[Format::Cubin]).unwrap_err().kind(),
                 ErrorKind::InvalidImage
             );
         }

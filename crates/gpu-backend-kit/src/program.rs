@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
-use crate::Meaning;
+use crate::ResultCode;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
 type Text = *const c_char;
@@ -24,7 +24,7 @@ pub struct Rtc<P, Code, List> {
     /// The compiler's name in messages.
     pub name: &'static str,
     /// What a code means, or `None` for success.
-    pub explain: fn(Code) -> Option<Meaning>,
+    pub explain: fn(Code) -> Option<ResultCode>,
     /// Gives a list the constness that the vendor declares.
     pub list: fn(*const Text) -> List,
     pub create: unsafe extern "C" fn(*mut *mut P, Text, Text, c_int, List, List) -> Code,

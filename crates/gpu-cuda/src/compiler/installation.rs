@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
-use gpu_backend_kit::{Job, Meaning, Rtc, Version, common_flags, headers_for};
+use gpu_backend_kit::{Job, ResultCode, Rtc, Version, common_flags, headers_for};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dialect::SHARED_HEADERS;
 use gpu_dylib::Library;
@@ -147,7 +147,7 @@ impl Installation {
     }
 }
 
-fn explain(code: nvrtcResult) -> Option<Meaning> {
+fn explain(code: nvrtcResult) -> Option<ResultCode> {
     let kind = match code {
         nvrtcResult::NVRTC_SUCCESS => return None,
         nvrtcResult::NVRTC_ERROR_INVALID_OPTION => ErrorKind::InvalidArgument,
@@ -155,7 +155,7 @@ fn explain(code: nvrtcResult) -> Option<Meaning> {
         _ => ErrorKind::Compile,
     };
     let name = code.name().unwrap_or("an unknown NVRTC error");
-    Some(Meaning { name, number: code.0, kind, cause: "", remedy: "" })
+    Some(ResultCode::new(name, code.0, kind))
 }
 
 /// It follows "cannot" or "could not".

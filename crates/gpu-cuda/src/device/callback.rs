@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use cuda_driver_sys::driver::{self as sys, CUresult, CUstream};
-use gpu_backend_kit::{queue_callback, run_callback};
+use gpu_backend_kit::{enqueue_callback, run_callback};
 use gpu_core::Result;
 use gpu_core::backend::{RawCallback, RawStream};
 
@@ -21,7 +21,7 @@ pub(super) unsafe fn queue(
     let add = context.driver.optional("a host callback", sys::Driver::cuStreamAddCallback)?;
     // SAFETY: the stream is live, and `run` takes the pointer if and only if the call succeeds.
     unsafe {
-        queue_callback(callback, |data| {
+        enqueue_callback(callback, |data| {
             context.call("queue a callback", |_| add(stream.as_ptr(), Some(run), data, 0))
         })
     }

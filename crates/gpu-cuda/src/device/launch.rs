@@ -7,7 +7,7 @@ use cuda_driver_sys::driver::{
     self as sys, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig,
     CUresult,
 };
-use gpu_backend_kit::{Meaning, describe_launch};
+use gpu_backend_kit::describe_launch;
 use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 
@@ -145,8 +145,8 @@ impl CudaDevice {
     fn refused(&self, launch: &RawLaunch<'_>, code: CUresult) -> Error {
         let what = describe_launch(launch);
         if code == CUresult::CUDA_ERROR_INVALID_VALUE {
-            let meaning = Meaning { kind: ErrorKind::InvalidLaunch, ..explain(code) };
-            return self.context.blame(meaning.failure(&what));
+            let meaning = explain(code).with_kind(ErrorKind::InvalidLaunch);
+            return self.context.blame(meaning.to_error(&what));
         }
         self.context.failure(&what, code)
     }

@@ -12,7 +12,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
-use gpu_backend_kit::{self as kit, Modules};
+use gpu_backend_kit::{self as kit, LoadedModules};
 use gpu_core::backend::RawDevice;
 use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
 pub(crate) use info::describe;
@@ -28,7 +28,7 @@ pub struct CudaDevice {
     /// The driver's number for priority 0. Its numbers fall as priority rises.
     least_priority: i32,
     compiler: Arc<Compiler>,
-    modules: Modules<()>,
+    modules: LoadedModules<()>,
 }
 
 impl CudaDevice {
@@ -38,7 +38,7 @@ impl CudaDevice {
         let capability = info::capability(driver, context.device)?;
         let (least_priority, priorities) = info::priorities(&context)?;
         info.stream_priorities = priorities;
-        let (compiler, modules) = (compiler.clone(), Modules::default());
+        let (compiler, modules) = (compiler.clone(), LoadedModules::default());
         Ok(Self { context, info, capability, least_priority, compiler, modules })
     }
 
@@ -82,7 +82,7 @@ impl CudaDevice {
 
     /// `other`, if the same driver opened it.
     fn sibling<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
-        kit::sibling(self, other, Self::driver)
+        kit::downcast_peer(self, other, Self::driver)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ptr::{null_mut, without_provenance_mut};
 use cuda_driver_sys::driver::{
     self as sys, CUfunction, CUfunction_attribute as A, CUjit_option, CUresult,
 };
-use gpu_backend_kit::{Loadable, c_symbol};
+use gpu_backend_kit::{ModuleImage, c_symbol};
 use gpu_core::backend::{LoadedModule, RawKernel, RawModule};
 use gpu_core::{DevicePtr, KernelInfo, Param, ParamKind, Result};
 use gpu_image::Format;
@@ -17,7 +17,7 @@ impl CudaDevice {
     /// # Safety
     /// As for `RawDevice::load_module`.
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
-        let image = Loadable::new(image, &[Format::Ptx, Format::Cubin, Format::Fatbin])
+        let image = ModuleImage::new(image, &[Format::Ptx, Format::Cubin, Format::Fatbin])
             .map_err(|error| self.context.blame(error))?;
         let (data, mut module) = (image.as_ptr(), null_mut());
         let mut log = Vec::new();

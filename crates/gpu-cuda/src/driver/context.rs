@@ -135,7 +135,7 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub fn failure(&self, what: &dyn Display, code: CUresult) -> Error {
-        let error = explain(code).failure(what);
+        let error = explain(code).to_error(what);
         if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
             self.host_copies.stop();
         }

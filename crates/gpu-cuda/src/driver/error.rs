@@ -1,16 +1,16 @@
 //! What the driver's result codes mean. Nothing here calls the driver, so callbacks can use it.
 
 use cuda_driver_sys::driver::CUresult as R;
-use gpu_backend_kit::Meaning;
+use gpu_backend_kit::ResultCode;
 use gpu_core::ErrorKind as Kind;
 
-pub(crate) fn explain(code: R) -> Meaning {
+pub(crate) fn explain(code: R) -> ResultCode {
     let (kind, cause, remedy) = fault(code)
         .or_else(|| unavailable(code))
         .or_else(|| refusal(code))
         .unwrap_or((Kind::Other, "the driver reports an error", ""));
     let name = code.name().unwrap_or("an unknown CUDA error");
-    Meaning { name, number: code.0, kind, cause, remedy }
+    ResultCode::new(name, code.0, kind).with_cause(cause).with_remedy(remedy)
 }
 
 type Row = (Kind, &'static str, &'static str);
@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn error_says_what_was_tried_with_the_code_and_a_remedy() {
-        let failure = |what, code| explain(code).failure(what);
+        let failure = |what, code| explain(code).to_error(what);
         let error = failure(&"allocate 8 bytes", R::CUDA_ERROR_OUT_OF_MEMORY);
         assert_eq!(error.message(), "cannot allocate 8 bytes: out of memory");
         assert_eq!(error.code().unwrap().name, "CUDA_ERROR_OUT_OF_MEMORY");

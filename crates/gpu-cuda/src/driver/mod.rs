@@ -17,14 +17,13 @@ use gpu_dylib::MissingRoutine;
 
 use crate::NAME;
 
-const NVIDIA: Vendor = Vendor {
-    name: "NVIDIA",
-    driver: "the NVIDIA driver",
-    wrong_file: "give the path of the driver's libcuda",
-    install: "install the NVIDIA driver, give the container access to the GPU, or name the \
-              driver's file in STREAMEXEC_CUDA_LIBRARY",
-    upgrade: "install an NVIDIA driver for CUDA 11.8 or later",
-};
+const NVIDIA: Vendor = Vendor::new("NVIDIA", "the NVIDIA driver")
+    .if_wrong_file("give the path of the driver's libcuda")
+    .if_missing(
+        "install the NVIDIA driver, give the container access to the GPU, or name the driver's \
+         file in STREAMEXEC_CUDA_LIBRARY",
+    )
+    .if_too_old("install an NVIDIA driver for CUDA 11.8 or later");
 
 /// A driver whose `cuInit` has succeeded.
 #[derive(Debug)]
@@ -74,7 +73,7 @@ impl Driver {
     pub fn check(&self, what: impl fmt::Display, code: CUresult) -> Result<()> {
         match code {
             CUresult::CUDA_SUCCESS => Ok(()),
-            _ => Err(explain(code).failure(&format_args!("{what} with the driver ({self})"))),
+            _ => Err(explain(code).to_error(&format_args!("{what} with the driver ({self})"))),
         }
     }
 
@@ -85,7 +84,7 @@ impl Driver {
         feature: &str,
         routine: fn(&sys::Driver) -> Result<F, MissingRoutine>,
     ) -> Result<F> {
-        routine(&self.table).map_err(|missing| NVIDIA.lacks(self, feature, missing))
+        routine(&self.table).map_err(|missing| NVIDIA.missing_routine(self, feature, missing))
     }
 }
 

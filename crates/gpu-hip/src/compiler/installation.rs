@@ -5,7 +5,7 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use gpu_backend_kit::{Job, Meaning, Rtc};
+use gpu_backend_kit::{Job, ResultCode, Rtc};
 use gpu_core::{ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Library};
 use hip_sys::comgr::{ActionInfo, Comgr};
@@ -77,7 +77,7 @@ impl Installation {
     }
 }
 
-fn explain(code: hiprtcResult) -> Option<Meaning> {
+fn explain(code: hiprtcResult) -> Option<ResultCode> {
     let kind = match code {
         hiprtcResult::HIPRTC_SUCCESS => return None,
         hiprtcResult::HIPRTC_ERROR_INVALID_OPTION => ErrorKind::InvalidArgument,
@@ -85,7 +85,7 @@ fn explain(code: hiprtcResult) -> Option<Meaning> {
         _ => ErrorKind::Compile,
     };
     let name = code.name().unwrap_or("an unknown hipRTC error");
-    Some(Meaning { name, number: code.0, kind, cause: "", remedy: "" })
+    Some(ResultCode::new(name, code.0, kind))
 }
 
 impl fmt::Display for Installation {

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpu_backend_kit::{Meaning, describe_launch};
+use gpu_backend_kit::describe_launch;
 use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 use hip_sys::runtime::{Runtime, hipError_t};
@@ -67,13 +67,11 @@ impl HipDevice {
                 if explain(query()).kind != ErrorKind::DeviceFault =>
             {
                 let cause = "the kernel or the GPU does not allow it";
-                Meaning { kind: ErrorKind::InvalidLaunch, cause, remedy: "", ..explain(code) }
+                explain(code).with_kind(ErrorKind::InvalidLaunch).with_cause(cause).with_remedy("")
             }
-            hipError_t::hipErrorInvalidValue => {
-                Meaning { kind: ErrorKind::InvalidLaunch, ..explain(code) }
-            }
+            hipError_t::hipErrorInvalidValue => explain(code).with_kind(ErrorKind::InvalidLaunch),
             _ => explain(code),
         };
-        self.context.blame(meaning.failure(&describe_launch(launch)))
+        self.context.blame(meaning.to_error(&describe_launch(launch)))
     }
 }

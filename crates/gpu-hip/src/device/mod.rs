@@ -11,7 +11,7 @@ mod raw;
 use std::fmt;
 use std::sync::Arc;
 
-use gpu_backend_kit::{self as kit, Loadable, Modules};
+use gpu_backend_kit::{self as kit, LoadedModules, ModuleImage};
 use gpu_core::backend::RawDevice;
 use gpu_core::{DeviceInfo, Result};
 pub(crate) use info::describe;
@@ -26,7 +26,7 @@ pub struct HipDevice {
     target: Target,
     compiler: Arc<Compiler>,
     /// The runtime reads a module's image for as long as the module is loaded.
-    modules: Modules<Loadable>,
+    modules: LoadedModules<ModuleImage>,
     chain_ends: graph::ChainEnds,
 }
 
@@ -67,7 +67,7 @@ impl HipDevice {
 
     /// The runtime's number for `other`, if the same runtime opened it.
     fn sibling(&self, other: &dyn RawDevice) -> Result<i32> {
-        kit::sibling(self, other, Self::driver).map(|other| other.context.device)
+        kit::downcast_peer(self, other, Self::driver).map(|other| other.context.device)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpu_backend_kit::{Loadable, c_symbol};
+use gpu_backend_kit::{ModuleImage, c_symbol};
 use gpu_core::backend::{LoadedModule, RawKernel, RawModule};
 use gpu_core::{DevicePtr, KernelInfo, Result};
 use gpu_image::Format;
@@ -14,7 +14,7 @@ impl HipDevice {
     /// # Safety
     /// As for `RawDevice::load_module`.
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
-        let image = Loadable::new(image, &[Format::CodeObject, Format::OffloadBundle])
+        let image = ModuleImage::new(image, &[Format::CodeObject, Format::OffloadBundle])
             .map_err(|error| self.context.blame(error))?;
         let (targets, gpu, version) = (image.targets(), &self.target, self.driver().version);
         let what = format_args!("load code for [{targets}] on {gpu} with HIP {version}");

@@ -99,7 +99,7 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub fn failure(&self, what: &dyn Display, code: hipError_t) -> Error {
-        self.blame(explain(code).failure(what))
+        self.blame(explain(code).to_error(what))
     }
 
     /// Names this device in an error. Every error of its calls passes here.

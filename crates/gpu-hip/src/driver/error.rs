@@ -1,17 +1,17 @@
 //! What the runtime's result codes mean. Nothing here calls the runtime, so callbacks can use it.
 
-use gpu_backend_kit::Meaning;
+use gpu_backend_kit::ResultCode;
 use gpu_core::ErrorKind as Kind;
 use hip_sys::runtime::hipError_t as R;
 
-pub(crate) fn explain(code: R) -> Meaning {
+pub(crate) fn explain(code: R) -> ResultCode {
     let (kind, cause, remedy) = fault(code).or_else(|| refusal(code)).unwrap_or((
         Kind::Other,
         "the runtime reports an error",
         "AMD_LOG_LEVEL=1 prints more",
     ));
     let name = code.name().unwrap_or("an unknown HIP error");
-    Meaning { name, number: code.0, kind, cause, remedy }
+    ResultCode::new(name, code.0, kind).with_cause(cause).with_remedy(remedy)
 }
 
 type Row = (Kind, &'static str, &'static str);
@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn code_with_two_names_goes_by_its_present_one() {
-        let error = explain(R::hipErrorMemoryAllocation).failure(&"allocate 8 bytes");
+        let error = explain(R::hipErrorMemoryAllocation).to_error(&"allocate 8 bytes");
         assert_eq!(error.message(), "cannot allocate 8 bytes: out of memory");
         assert_eq!(error.code().unwrap().name, "hipErrorOutOfMemory");
     }

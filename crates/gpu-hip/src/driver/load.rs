@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
-use gpu_backend_kit::{Process, Refusal, Version};
+use gpu_backend_kit::{Process, StartFailure, Version};
 use gpu_core::Result;
 use gpu_dylib::{Environment, Library, LoadError, Search};
 use hip_sys::runtime::{self, Runtime, hipError_t};
@@ -15,29 +15,29 @@ impl Driver {
     pub fn load(file: Option<&Path>) -> Result<Self> {
         let environment = Environment::current();
         let search = match file {
-            Some(file) => Search::only(AMD.driver, file),
+            Some(file) => Search::only(AMD.driver(), file),
             None => runtime::search(&environment),
         };
         let has_gpu = hardware::is_present(&environment);
-        let judge = |refusal| match refusal {
+        let judge = |failure| match failure {
             // Other programs bring an old runtime along to machines that have no use for it.
-            Refusal::TooOld if !search.is_explicit() && !has_gpu => Refusal::Absent,
+            StartFailure::TooOld if !search.is_explicit() && !has_gpu => StartFailure::Absent,
             other => other,
         };
-        let start = |file: &Path| start(file).map_err(|(refusal, why)| (judge(refusal), why));
-        AMD.start(&search, || has_gpu && !hardware::is_masked(), start)
+        let start = |file: &Path| start(file).map_err(|(failure, why)| (judge(failure), why));
+        AMD.find_driver(&search, || has_gpu && !hardware::is_masked(), start)
     }
 }
 
-fn start(file: &Path) -> Result<Driver, (Refusal, String)> {
+fn start(file: &Path) -> Result<Driver, (StartFailure, String)> {
     // SAFETY: a file with the runtime's name in the system's or the user's own folders is trusted
     // to be the runtime, as it is by every HIP program.
     let table = unsafe { Library::open(file).and_then(|file| Runtime::from_library(file)) };
     let table = ManuallyDrop::new(table.map_err(|error| match &error {
         LoadError::Missing(symbols) if !symbols.contains(&"hipInit") => {
-            (Refusal::TooOld, format!("it is older than ROCm 6: {error}"))
+            (StartFailure::TooOld, format!("it is older than ROCm 6: {error}"))
         }
-        _ => (Refusal::Absent, error.to_string()),
+        _ => (StartFailure::Absent, error.to_string()),
     })?);
 
     let (mut version, mut count) = (0, 0);
@@ -52,7 +52,7 @@ fn start(file: &Path) -> Result<Driver, (Refusal, String)> {
         }
         code
     };
-    let (refusal, meaning): (fn(_) -> _, _) = match (code, usize::try_from(count)) {
+    let (failure, meaning): (fn(_) -> _, _) = match (code, usize::try_from(count)) {
         (hipError_t::hipSuccess, Ok(device_count @ 1..)) => {
             let version = version.unsigned_abs();
             let version = Version(version / 10_000_000, version / 100_000 % 100);
@@ -64,10 +64,10 @@ fn start(file: &Path) -> Result<Driver, (Refusal, String)> {
             | hipError_t::hipErrorNoDevice
             | hipError_t::hipErrorInvalidDevice,
             _,
-        ) => (Refusal::SeesNoDevice, explain(hipError_t::hipErrorNoDevice)),
-        _ => (Refusal::Failed, explain(code)),
+        ) => (StartFailure::NoDevice, explain(hipError_t::hipErrorNoDevice)),
+        _ => (StartFailure::Failed, explain(code)),
     };
     let loaded = table.path().filter(|loaded| *loaded != file);
     let loaded = loaded.map(|loaded| format!(" (it is {})", loaded.display())).unwrap_or_default();
-    Err((refusal(meaning), format!("{}{loaded}", meaning.cause)))
+    Err((failure(meaning), format!("{}{loaded}", meaning.cause)))
 }

@@ -18,13 +18,10 @@ use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
 
 use crate::NAME;
 
-const AMD: Vendor = Vendor {
-    name: "AMD",
-    driver: "the HIP runtime",
-    wrong_file: "give the path of ROCm's libamdhip64",
-    install: "install ROCm 6 or later, or name its libamdhip64 in STREAMEXEC_HIP_LIBRARY",
-    upgrade: "install ROCm 6 or later",
-};
+const AMD: Vendor = Vendor::new("AMD", "the HIP runtime")
+    .if_wrong_file("give the path of ROCm's libamdhip64")
+    .if_missing("install ROCm 6 or later, or name its libamdhip64 in STREAMEXEC_HIP_LIBRARY")
+    .if_too_old("install ROCm 6 or later");
 
 /// A runtime whose `hipInit` has succeeded, and which sees a GPU.
 #[derive(Debug)]
@@ -49,7 +46,7 @@ impl Driver {
     pub fn check(&self, what: impl fmt::Display, code: hipError_t) -> Result<()> {
         match code {
             hipError_t::hipSuccess => Ok(()),
-            _ => Err(explain(code).failure(&format_args!("{what} with the runtime ({self})"))),
+            _ => Err(explain(code).to_error(&format_args!("{what} with the runtime ({self})"))),
         }
     }
 
@@ -60,7 +57,7 @@ impl Driver {
         feature: &str,
         routine: fn(&Runtime) -> Result<F, MissingRoutine>,
     ) -> Result<F> {
-        routine(&self.table).map_err(|missing| AMD.lacks(self, feature, missing))
+        routine(&self.table).map_err(|missing| AMD.missing_routine(self, feature, missing))
     }
 }
 
