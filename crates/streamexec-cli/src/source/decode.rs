@@ -1,55 +1,41 @@
 //! Source text as editors save it, turned into UTF-8 with `\n` line ends.
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// Decodes a source file. `None` means that it is not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let text = match bytes {
-        [0xff, 0xfe, 0, 0, rest @ ..] => utf32(rest, u32::from_le_bytes)?,
-        [0, 0, 0xfe, 0xff, rest @ ..] => utf32(rest, u32::from_be_bytes)?,
-        _ => match utf16_order(bytes) {
-            Some(order) => order.decode_without_bom_handling(bytes).0.into_owned(),
-            None => utf8_or_latin1(bytes),
-        },
+    let text = match UTF_8.decode(bytes) {
+        (text, _, false) if !text.trim_end_matches('\0').contains('\0') => text.into_owned(),
+        _ => other_encodings(bytes)?,
     };
-    // DOS editors end a file with Ctrl-Z, and programs that write C strings with a NUL.
-    let text = text.trim_end_matches(['\x1a', '\0']);
-    if text.contains('\0') {
-        return None;
-    }
-    // Joining files leaves byte-order marks at the start of later lines too.
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    Some(text.replace("\n\u{feff}", "\n"))
+    // DOS editors end a file with Ctrl-Z, and programs that write C strings with a NUL. Joining files
+    // leaves byte-order marks at the start of later lines.
+    let text = text.trim_end_matches(['\x1a', '\0']).trim_start_matches('\u{feff}');
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+    (!text.contains('\0')).then_some(text)
 }
 
-/// Without a byte-order mark, UTF-16 shows in the zero half of each ASCII character.
-fn utf16_order(bytes: &[u8]) -> Option<&'static Encoding> {
-    match bytes {
-        [0xff, 0xfe, ..] => return Some(UTF_16LE),
-        [0xfe, 0xff, ..] => return Some(UTF_16BE),
-        _ => {}
+/// What the manual promises beyond that call: UTF-32, UTF-16 with no mark, and Latin-1.
+fn other_encodings(bytes: &[u8]) -> Option<String> {
+    let utf32 = |unit: fn([u8; 4]) -> u32| {
+        bytes.as_chunks().0.iter().map(move |&it| char::from_u32(unit(it)))
+    };
+    // UTF-16 shows in the zero half of ASCII's spaces and signs, and so does its byte order.
+    let is_sign =
+        |pair: &[u8; 2], low: usize| b" \t\n\r#;(".contains(&pair[low]) && pair[1 - low] == 0;
+    let signs =
+        [0, 1].map(|low| bytes.as_chunks().0.iter().filter(|pair| is_sign(pair, low)).count());
+    let latin1 = |chunk: std::str::Utf8Chunk<'_>| {
+        chunk.valid().to_owned() + &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0
+    };
+    match (bytes, signs) {
+        ([0xff, 0xfe, 0, 0, ..], _) => utf32(u32::from_le_bytes).collect(),
+        ([0, 0, 0xfe, 0xff, ..], _) => utf32(u32::from_be_bytes).collect(),
+        (_, [..2, ..2]) => Some(bytes.utf8_chunks().map(latin1).collect()),
+        (_, [little, big]) => {
+            Some(if little > big { UTF_16LE } else { UTF_16BE }.decode(bytes).0.into())
+        }
     }
-    let (units, _) = bytes.as_chunks::<2>();
-    // Letters are no guide: read in the wrong order, some are common Chinese characters.
-    let sign = |byte: &u8| b" \t\n\r#;(".contains(byte);
-    let little = units.iter().filter(|[low, high]| sign(low) && *high == 0).count();
-    let big = units.iter().filter(|[high, low]| sign(low) && *high == 0).count();
-    // One such pair can be the NUL after narrow text.
-    (little.max(big) > 1).then_some(if little > big { UTF_16LE } else { UTF_16BE })
-}
-
-fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Option<String> {
-    bytes.as_chunks().0.iter().map(|&bytes| char::from_u32(unit(bytes))).collect()
-}
-
-/// A file that several people edited can hold both, so each stray byte is decoded by itself.
-fn utf8_or_latin1(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        text += &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
-    }
-    text
 }
 
 #[cfg(test)]
