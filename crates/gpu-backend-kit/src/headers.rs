@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use gpu_core::CompileOptions;
-use gpu_dialect::STD_HEADERS;
+use gpu_dialect::{STD_HEADERS, directives};
 
 /// The name and text of every header for one compile, each name once: the user's, then the
 /// backend's `own`, then [`STD_HEADERS`].
@@ -30,10 +30,17 @@ pub fn headers_for<'a>(
 fn neighbours(headers: &[(String, String)]) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
     headers.iter().flat_map(move |(name, text)| {
         let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
+        let lines = directives(text.as_bytes());
+        let included: HashSet<_> = lines
+            .filter_map(|line| {
+                // The second place is that of `#define NAME "b.h"`.
+                line.operands.header_name(0).or(line.operands.header_name(1))
+            })
+            .collect();
         headers.iter().filter_map(move |(other, _)| {
             let short = other.strip_prefix(folder).filter(|_| !folder.is_empty())?;
             let forward = || (short, format!("#include \"{other}\"\n").into());
-            text.contains(&format!("\"{short}\"")).then(forward)
+            included.contains(short).then(forward)
         })
     })
 }

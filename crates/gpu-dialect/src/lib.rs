@@ -1,7 +1,27 @@
 //! CUDA C++ as NVRTC, hipRTC and the CPU's compiler all see it.
+//!
+//! The backends use this crate to give one source the same meaning on every device. It runs no
+//! compiler, and knows no device.
+//!
+//! | Part | Purpose |
+//! |---|---|
+//! | [`STD_HEADERS`], [`SHARED_HEADERS`] | The built-in headers, which let kernels compile with no toolkit. |
+//! | [`Tokens`], [`directives`] | The C++ tokenizer. Whatever reads source text reads it through this, so comments and literals never pass for code. |
+//! | [`Sources`] | A source with the user's headers that it includes, for passes over all of them. |
+//!
+//! ```
+//! let source = b"#include <cuda_fp16.h>\n/* __global__ */ __global__ void scale(half* x) {}";
+//! let (code, directives) = gpu_dialect::Tokens::split(source);
+//! assert_eq!(directives[0].operands.header_name(0), Some("cuda_fp16.h"));
+//! assert_eq!(code.words().filter(|word| word == b"__global__").count(), 1);
+//! ```
 
 #![forbid(unsafe_code)]
 
 mod headers;
+mod sources;
+mod tokens;
 
 pub use headers::{SHARED_HEADERS, STD_HEADERS};
+pub use sources::{Inlined, Search, Sources};
+pub use tokens::{Directive, Tokens, directives};

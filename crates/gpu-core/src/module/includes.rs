@@ -41,7 +41,7 @@ impl CompileOptions {
         let given = self.headers.iter().map(|(name, text)| (name.as_str(), text.as_str()));
         let mut wanted = Vec::new();
         for (name, text) in given.chain([(self.source_name(), source)]) {
-            found.is_complete &= self.seek(text, &beside(name), &mut wanted);
+            found.is_complete &= self.seek(text.as_bytes(), &beside(name), &mut wanted);
         }
         while let Some(path) = wanted.pop() {
             // One spelling for each folder ends cycles. A linked file's neighbours are the link's.
@@ -53,39 +53,22 @@ impl CompileOptions {
             }
             let bytes = read_within(&path, MAX_SOURCE_BYTES);
             let bytes = bytes.inspect_err(|_| found.is_complete = false).unwrap_or_default();
-            found.is_complete &= self.seek(&String::from_utf8_lossy(&bytes), &folder, &mut wanted);
+            found.is_complete &= self.seek(&bytes, &folder, &mut wanted);
             found.files.insert(path, Digest::of(&bytes));
         }
         found
     }
 
     /// Adds each place where an include of `text` may be, and tells whether all were spelled out.
-    fn seek(&self, text: &str, folder: &Path, wanted: &mut Vec<PathBuf>) -> bool {
+    fn seek(&self, text: &[u8], folder: &Path, wanted: &mut Vec<PathBuf>) -> bool {
         let mut is_complete = true;
-        for (at, word) in ["include", "embed"].iter().flat_map(|word| text.match_indices(word)) {
-            let before = text[..at].trim_end_matches([' ', '\t']);
-            let after = text[at + word.len()..].trim_start_matches("_next").trim_start();
-            let operand = match after.strip_prefix('(') {
-                Some(operand) if before.ends_with("__has_") => operand.trim_start(),
-                _ if before.ends_with('#') || before.ends_with("*/") => after,
-                _ => continue,
-            };
-            match operand.strip_prefix(['"', '<']).and_then(quoted) {
-                Some(name) => {
-                    let folders =
-                        self.include_dirs.iter().map(|folder| Path::new(".").join(folder));
-                    wanted.extend(folders.chain([folder.into()]).map(|folder| folder.join(name)));
-                }
-                None => is_complete = false,
+        for directive in gpu_dialect::directives(text) {
+            for name in directive.header_names() {
+                is_complete &= name.is_some();
+                let folders = self.include_dirs.iter().map(|folder| Path::new(".").join(folder));
+                wanted.extend(folders.chain([folder.into()]).filter_map(|it| Some(it.join(name?))));
             }
         }
         is_complete
     }
-}
-
-/// What comes before the closing mark. The search ends at an opening one, so that a text with many
-/// of those is still read once.
-fn quoted(text: &str) -> Option<&str> {
-    let end = text.find(['"', '>', '<', '\n'])?;
-    text[end..].starts_with(['"', '>']).then(|| &text[..end])
 }

@@ -2,7 +2,7 @@
 
 use gpu_backend_kit::{Job, common_flags, headers_for, with_fewer_errors};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
-use gpu_dialect::SHARED_HEADERS;
+use gpu_dialect::{SHARED_HEADERS, Search, Sources};
 
 use super::installation::Installation;
 use super::{Target, headers};
@@ -66,11 +66,14 @@ pub(super) fn compile(
     refuse_constructors(&image, options.source_name()).map(|()| image)
 }
 
-/// Whether the source shows that it was written with waves of any width in mind.
+/// Whether the source's code shows that it was written with waves of any width in mind.
 fn knows_wave_width(source: &str, options: &CompileOptions) -> bool {
-    let others = options.headers.iter().chain(&options.defines).map(|(_, text)| text.as_str());
-    let signs = ["warpSize", "hip/hip_", "__HIP", "__AMDGCN"];
-    others.chain([source]).any(|text| signs.iter().any(|sign| text.contains(sign)))
+    let search = Search { headers: &options.headers, defines: &options.defines, folders: &[] };
+    let sources = Sources::load(source, search, |_| None);
+    let is_sign = |word: &[u8]| {
+        word == b"warpSize" || word.starts_with(b"__HIP") || word.starts_with(b"__AMDGCN")
+    };
+    sources.mentions(is_sign) || sources.other_headers().any(|name| name.starts_with("hip/hip_"))
 }
 
 fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec<u8>> {

@@ -3,37 +3,46 @@
 //! Compiled code does not say what a pointer points to. This reading knows no macros or typedefs,
 //! so it is good for a warning and no more.
 
+use std::ops::Range;
+
+use gpu_dialect::Tokens;
+
 use crate::array::Element;
 
 /// For each parameter, the number type that it is or points to, where that is plain to see.
 /// `None` means that the kernel is not declared exactly one way in this text.
 pub fn declared_types(source: &str, kernel: &str) -> Option<Vec<Option<Element>>> {
-    let name = kernel.split(['<', '(']).next()?.rsplit("::").next()?.trim();
-    let code = without_comments(source);
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let mut found = code.split("__global__").skip(1).filter_map(|rest| {
-        let head = rest.split(['{', ';']).next()?;
-        let params = head.match_indices(name).find_map(|(at, _)| {
-            let after = head[at + name.len()..].trim_start().strip_prefix('(');
-            after.filter(|_| !head[..at].ends_with(is_word))
-        })?;
-        let params = params.trim_end().strip_suffix(')')?;
-        // With these, commas no longer separate one parameter from the next.
-        let plain = !params.contains(['#', '<', '(']);
-        Some(plain.then(|| params.split(',').map(number_type).collect::<Vec<_>>()))
+    let (code, directives) = Tokens::split(source.as_bytes());
+    let mut found = declarations(&code, kernel).map(|open| {
+        let list = open + 1..code.skip(open) - 1;
+        let is_plain = !list.clone().any(|at| code.is_any(at, &["<", "("]))
+            && !directives.iter().any(|line| (list.start..=list.end).contains(&line.position));
+        let types = code.items(list).into_iter().map(|param| number_type(&code, param));
+        is_plain.then(|| types.collect::<Vec<_>>())
     });
     let first = found.next()?;
     found.all(|other| other == first).then_some(first)?
 }
 
+/// The parenthesis that opens the parameters, in each declaration of a kernel.
+fn declarations(code: &Tokens<'_>, kernel: &str) -> impl Iterator<Item = usize> {
+    let name = kernel.split(['<', '(']).next().and_then(|path| path.rsplit("::").next());
+    let name = name.unwrap_or_default().trim();
+    (0..code.len()).filter(|&at| code.is(at, "__global__")).filter_map(move |start| {
+        let mut head =
+            (start + 1..code.len()).take_while(|&at| !code.is_any(at, &["{", ";", "__global__"]));
+        head.find(|&at| code.is(at, "(") && code.is(at - 1, name))
+    })
+}
+
 /// Pointers to `char` and its kin are the usual way to take raw bytes, so they tell nothing.
-fn number_type(param: &str) -> Option<Element> {
-    let words: Vec<_> = param.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    let has = |names: &[&str]| names.iter().any(|name| words.contains(name));
+fn number_type(code: &Tokens<'_>, param: Range<usize>) -> Option<Element> {
+    let has = |names: &[&str]| param.clone().any(|at| code.is_any(at, names));
+    let stars = param.clone().filter(|&at| code.is(at, "*")).count();
     let sign =
         if has(&["unsigned", "uint16_t", "uint32_t", "uint64_t", "size_t"]) { 'u' } else { 'i' };
     let name = match () {
-        () if has(&["char"]) || param.matches('*').count() > 1 => return None,
+        () if has(&["char"]) || stars > 1 => return None,
         () if has(&["double"]) => "f64".into(),
         () if has(&["float"]) => "f32".into(),
         () if has(&["__half"]) => "f16".into(),
@@ -43,21 +52,6 @@ fn number_type(param: &str) -> Option<Element> {
         () => return None,
     };
     name.parse().ok()
-}
-
-fn without_comments(mut rest: &str) -> String {
-    let mut code = String::new();
-    while let Some((before, after)) = rest.split_once('/') {
-        code += before;
-        let (end, stand_in) = match after.as_bytes().first() {
-            Some(b'/') => ("\n", '\n'),
-            Some(b'*') => ("*/", ' '),
-            _ => ("", '/'),
-        };
-        code.push(stand_in);
-        rest = after.split_once(end).map_or("", |(_, rest)| rest);
-    }
-    code + rest
 }
 
 #[cfg(test)]

@@ -2,20 +2,19 @@
 
 mod declaration;
 mod decode;
-mod includes;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use gpu_dialect::{Search, Sources};
 use streamexec::CompileOptions;
 
 pub use declaration::declared_types;
 pub use decode::decode;
 
 use crate::report;
-use includes::{decode_includes, folder_of};
 
 /// Far above real sources, and low enough that naming a data file by mistake fails quickly.
 pub const MAX_SOURCE: u64 = streamexec::limits::MAX_SOURCE_BYTES;
@@ -47,9 +46,20 @@ impl Source {
         for (name, value) in &flags.define {
             options = options.define(name, value);
         }
-        let mut search = vec![folder_of(path)];
+        let mut search = vec![path.with_file_name("")];
         search.extend(flags.include.iter().cloned());
-        if let Some(decoded) = decode_includes(path, &text, &search, &flags.define) {
+
+        // Compilers open headers themselves, and know only UTF-8. If any is saved otherwise, they
+        // are all handed over as text.
+        let mut needs_decoding = false;
+        let places = Search { folders: &search, defines: &flags.define, ..Search::default() };
+        let sources = Sources::load(&text, places, |path| {
+            let header = read_text(path).ok()?;
+            needs_decoding |= !header.was_plain;
+            Some(header.text)
+        });
+        if needs_decoding {
+            let decoded = sources.inline("decoded", report::name);
             text = decoded.source;
             search.extend(decoded.folders);
             for (name, text) in decoded.headers {

@@ -4,13 +4,14 @@
 //! What the rewrite cannot make out is left for the compiler to report.
 
 mod kernel;
+mod markers;
 mod shared;
-mod tokens;
 
 use std::ops::Range;
 
-use tokens::Tokens;
-pub(super) use tokens::system_headers;
+use gpu_dialect::Tokens;
+use markers::Markers;
+pub(super) use markers::system_headers;
 
 /// Words that are followed by parentheses without being a function's name.
 const SPECIFIERS: &[&str] =
@@ -18,6 +19,7 @@ const SPECIFIERS: &[&str] =
 
 struct Rewriter<'a> {
     tokens: Tokens<'a>,
+    markers: Markers<'a>,
     /// Bytes to replace, and what with.
     edits: Vec<(Range<usize>, String)>,
     /// For each open brace of a namespace or of `extern "C"`, what it adds to a full name.
@@ -31,12 +33,17 @@ struct Rewriter<'a> {
 
 /// Fails with a message in the compiler's form.
 pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String> {
-    let tokens = Tokens::new(source);
+    let (tokens, directives) = Tokens::split(source);
+    let markers = Markers::new(source, &directives);
     let (edits, namespaces) = Default::default();
-    let mut rewriter = Rewriter { tokens, edits, namespaces, depth: 0, start: 0, is_checked };
+    let mut rewriter =
+        Rewriter { tokens, markers, edits, namespaces, depth: 0, start: 0, is_checked };
     for at in 0..rewriter.tokens.len() {
         let visited = rewriter.visit(at);
-        visited.map_err(|problem| format!("{}: error: {problem}", rewriter.tokens.location(at)))?;
+        visited.map_err(|problem| {
+            let place = rewriter.markers.location(at, rewriter.tokens.span(at).start);
+            format!("{place}: error: {problem}")
+        })?;
     }
     rewriter.edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut output, mut from) = (Vec::with_capacity(source.len()), 0);
@@ -74,7 +81,7 @@ impl Rewriter<'_> {
             b"__noinline__" if !tokens.is_any(at.wrapping_sub(1), &["(", ",", "::"]) => {
                 self.replace(at, self.attributes("noinline", "flatten"));
             }
-            b"asm" | b"__asm" | b"__asm__" if !tokens.is_system(at) => self.assembly(at)?,
+            b"asm" | b"__asm" | b"__asm__" if !self.markers.is_system(at) => self.assembly(at)?,
             b"wmma" | b"rocwmma"
                 if tokens.is(at + 1, "::") || tokens.is(at.wrapping_sub(1), "::") =>
             {
