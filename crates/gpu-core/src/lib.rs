@@ -32,6 +32,7 @@
 //! - **Backends are thin.** They implement [`backend::RawDevice`], and neither validate nor track.
 
 pub mod backend;
+mod contract;
 mod device;
 mod disk_cache;
 mod driver;
@@ -50,21 +51,22 @@ mod sync;
 pub mod trace;
 mod transfer;
 mod unwind;
+mod value;
 
-pub use backend::{Backend, DevicePtr, Rows};
+pub use backend::Backend;
 pub use bytemuck::{self, Pod};
-pub use device::{Attribute, BankWidth, Device, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
-pub use disk_cache::{CacheUsage, DiskCache};
+pub use device::Device;
+pub use disk_cache::{CacheUsage, DiskCache, Includes};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
 pub use graph::{Capture, Graph};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
-pub use launch::{
-    Arg, ArgList, Args, ByValue, Bytes, Extent, Grid, LaunchExtension, LaunchOptions, Reads, Writes,
-};
+pub use launch::{Arg, ArgList, Args, ByValue, Bytes, Reads, Writes};
 pub use memory::{Allocator, Buffer, MemoryStats, Pinned, Slice, SliceMut, View};
-pub use module::{
-    CachePreference, CompileOptions, Image, Includes, Kernel, KernelInfo, Module, ModuleCache,
-    ModuleSpec, Param, ParamKind,
-};
+pub use module::{Kernel, Module, ModuleCache, ModuleSpec};
 pub use stream::{Event, Passing, Stream, Timer, Timing};
+pub use value::{
+    Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Extent, Grid,
+    Image, KernelInfo, LaunchExtension, LaunchOptions, MemoryInfo, MemoryKind, Param, ParamKind,
+    PointerInfo, Rows,
+};

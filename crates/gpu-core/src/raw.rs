@@ -4,9 +4,9 @@ use std::any::Any;
 
 use bytemuck::Pod;
 
-use crate::backend::{RawEvent, RawKernel, RawModule, RawStream};
 use crate::memory::{Address, Allocation, Origin, byte_len};
 use crate::sync::Mutex;
+use crate::value::{RawEvent, RawKernel, RawModule, RawStream};
 use crate::{Device, DevicePtr, Error, Event, Kernel, Module, Result, Stream, View};
 
 /// What keeps another library's handle valid. It is dropped when the runtime is done with that.
@@ -94,7 +94,7 @@ impl Stream {
     pub unsafe fn record_raw(&self, event: RawEvent) -> Result<()> {
         // SAFETY: the caller's promise, and the stream is open.
         let record =
-            |raw: &dyn crate::backend::RawDevice, on| unsafe { raw.record_event(on, event) };
+            |raw: &dyn crate::contract::RawDevice, on| unsafe { raw.record_event(on, event) };
         self.timeline()?.submit(std::iter::empty(), record).map(drop)
     }
 }

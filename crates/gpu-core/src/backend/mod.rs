@@ -3,21 +3,19 @@
 //! A backend is a [`Backend`], which lists and opens devices, and a [`RawDevice`], which makes the
 //! driver's calls. Validation, ordering, lifetimes and caching are written once, above them.
 
-mod handles;
 mod open_devices;
-mod raw_device;
-mod raw_graphs;
 
-pub use handles::{
-    ALIGNMENT, DevicePtr, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
-    RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPinned, RawStream, Rows,
-};
 pub use open_devices::OpenDevices;
-pub use raw_device::RawDevice;
-pub use raw_graphs::{RawGraphs, RawWork};
 
+pub use crate::contract::{
+    RawDevice, RawGraphs, RawSharedStreams, RawVirtualMemory, RawWork, Stalls,
+};
 pub use crate::disk_cache::compile_cached;
-pub use crate::module::Digest;
+pub use crate::value::{
+    ALIGNMENT, DevicePtr, Digest, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
+    RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPages, RawPinned,
+    RawStream, Rows,
+};
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 
 /// A family of devices and their compiler. Making one loads nothing and cannot fail.

@@ -1,6 +1,5 @@
 //! An open device.
 
-mod info;
 mod memory;
 mod queries;
 
@@ -9,16 +8,14 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
-pub use info::{Attribute, BankWidth, DeviceInfo, MemoryInfo, MemoryKind, PointerInfo};
-
-use crate::backend::RawDevice;
+use crate::contract::RawDevice;
 use crate::driver::{Driver, process};
 use crate::memory::{Cache, Space};
 use crate::module::Registry;
 use crate::sync::Mutex;
 use crate::trace::{self, Work};
 use crate::transfer::Staging;
-use crate::{Allocator, Error, ErrorKind, Result, Stream};
+use crate::{Allocator, DeviceInfo, Error, ErrorKind, Result, Stream};
 
 /// An open GPU, or the CPU. Clones are the same device, and so is a GPU that is opened again.
 ///

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use crate::Image;
-use crate::module::Digest;
+use crate::value::Digest;
 
 /// An entry with any other mark is a miss.
 const MARK: &[u8] = b"streamexec kernel 1\n";

@@ -6,16 +6,18 @@
 //! hold. A hit therefore loads no compiler.
 
 mod entry;
+mod includes;
 mod store;
 
 use std::hash::Hash;
 use std::path::PathBuf;
 
 use entry::Entry;
+pub use includes::Includes;
 pub use store::{CacheUsage, DiskCache};
 
 use crate::limits::MAX_SOURCE_BYTES;
-use crate::module::Digest;
+use crate::value::Digest;
 use crate::{CompileOptions, Error, Image, Result};
 
 /// Gives the cached image, or else what `compile` makes, which it then keeps.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use crate::module::Digest;
+use crate::value::Digest;
 use crate::{Error, ErrorKind, Result};
 
 const DEFAULT_LIMIT: u64 = 1 << 30;

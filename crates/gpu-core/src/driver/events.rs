@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Driver;
 use crate::Result;
-use crate::backend::{RawEvent, RawStream};
 use crate::sync::Mutex;
+use crate::value::{RawEvent, RawStream};
 
 /// Idle events: those that note no time, then those that do.
 #[derive(Default)]

@@ -16,7 +16,7 @@ pub(crate) use janitor::Frees;
 use janitor::Janitor;
 use process::Birth;
 
-use crate::backend::RawDevice;
+use crate::contract::RawDevice;
 use crate::order::{Points, Timeline};
 use crate::sync::Mutex;
 use crate::{DeviceInfo, Error, ErrorKind, Result};

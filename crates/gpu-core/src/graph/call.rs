@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Step;
-use crate::backend::{RawDevice, RawStream};
+use crate::contract::RawDevice;
 use crate::driver::Driver;
 use crate::trace::{Span, Work};
+use crate::value::RawStream;
 use crate::{Args, Error, ErrorKind, Result, Stream, unwind};
 
 /// Another library's work, such as a collective, that a capture or an executable calls for at every

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::template::Node;
 use crate::Result;
-use crate::backend::{RawGraph, RawGraphs, RawInstance, RawNode};
+use crate::contract::RawGraphs;
 use crate::driver::{Driver, Frees};
 use crate::order::{Point, Points};
+use crate::value::{RawGraph, RawInstance, RawNode};
 
 pub(super) struct Instance {
     driver: Arc<Driver>,

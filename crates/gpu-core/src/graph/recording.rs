@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use super::template::Node;
 use super::{Step, Template};
-use crate::backend::{RawDevice, RawStream};
+use crate::contract::RawDevice;
 use crate::memory::{Allocation, Span};
 use crate::order::Access;
 use crate::sync::Mutex;
+use crate::value::RawStream;
 use crate::{ArgList, Device, Error, ErrorKind, Result, Slice, Stream};
 
 pub(crate) struct Recording {

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::call::{self, Call};
-use crate::backend::{
-    NamedRange, Pattern, Place, RawDevice, RawGraph, RawLaunch, RawStream, RawWork,
-};
+use crate::contract::{RawDevice, RawWork};
 use crate::driver::{Driver, Frees};
 use crate::launch::{check, with_pointers};
 use crate::memory::{Address, Allocation};
 use crate::order::{Access, Points};
+use crate::value::{NamedRange, Pattern, Place, RawGraph, RawLaunch, RawStream};
 use crate::{
     ArgList, Args, Device, DevicePtr, Error, ErrorKind, Grid, Kernel, LaunchOptions, Param,
     ParamKind, Result,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Step;
 use super::instance::Instance;
-use crate::backend::RawGraphs;
+use crate::contract::RawGraphs;
 use crate::memory::Allocation;
 use crate::order::{Access, Timeline, Touch};
 use crate::sync::Mutex;

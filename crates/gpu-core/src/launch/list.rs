@@ -10,10 +10,10 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::Arg;
-use crate::backend::NamedRange;
 use crate::graph::Hole;
 use crate::memory::{Allocation, Span};
 use crate::order::{Access, Touch};
+use crate::value::NamedRange;
 use crate::{Param, ParamKind, Slice, SliceMut};
 
 /// Lists up to this long need no heap.

@@ -2,24 +2,20 @@
 
 mod arg;
 pub(crate) mod check;
-mod grid;
 mod list;
-mod options;
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use arg::{Arg, ByValue, Bytes, Reads, Writes};
-pub use grid::{Extent, Grid};
 pub(crate) use list::with_pointers;
 pub use list::{ArgList, Args};
-pub use options::{LaunchExtension, LaunchOptions};
 
-use crate::backend::{NamedRange, RawLaunch};
 use crate::graph::Step;
 use crate::order::Touch;
 use crate::trace::{self, Work};
-use crate::{Error, Kernel, Result, Stream};
+use crate::value::{NamedRange, RawLaunch};
+use crate::{Error, Grid, Kernel, LaunchOptions, Result, Stream};
 
 static PLAIN: LaunchOptions = LaunchOptions::new();
 

@@ -6,11 +6,11 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{Address, Allocator, Block, Lease, Space};
-use crate::backend::{ALIGNMENT, RawPinned};
 use crate::driver::Frees;
 use crate::module::Variable;
 use crate::order::{Points, Timeline, Usage};
 use crate::raw::Keeper;
+use crate::value::{ALIGNMENT, RawPinned};
 use crate::{Device, DevicePtr, Error, ErrorKind, Result};
 
 pub(crate) struct Allocation {

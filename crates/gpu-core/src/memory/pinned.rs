@@ -8,9 +8,9 @@ use bytemuck::Pod;
 
 use super::slice::{range_methods, readable, writable};
 use super::{Address, Allocation, Buffer, Origin, Slice, Space, byte_len};
-use crate::backend::RawPinned;
 use crate::order::Access;
 use crate::trace::{self, Work};
+use crate::value::RawPinned;
 use crate::{Device, Refused, Result};
 
 /// Elements in page-locked host memory. Copies to and from it run at the bus's full speed while the

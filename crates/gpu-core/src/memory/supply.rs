@@ -4,9 +4,10 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use crate::backend::{ALIGNMENT, DevicePtr, Place, RawDevice, RawPinned};
+use crate::contract::RawDevice;
 use crate::driver::{Driver, Frees};
 use crate::order::Points;
+use crate::value::{ALIGNMENT, DevicePtr, Place, RawPinned};
 use crate::{Error, ErrorKind, Result};
 
 /// Where some memory is, for kernels and for the host.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::digest::Digest;
 use super::grow_map::GrowMap;
 use super::lent::{Lent, OnDevice};
 use super::spec::content_digest;
+use crate::value::Digest;
 use crate::{Device, Kernel, Module, ModuleSpec, Result};
 
 /// Modules on one device, each loaded once however many threads ask at the same time.

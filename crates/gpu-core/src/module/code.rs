@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::DevicePtr;
-use crate::backend::RawModule;
 use crate::driver::{Driver, Frees};
 use crate::order::{Points, Usage};
 use crate::raw::Keeper;
 use crate::sync::Mutex;
+use crate::value::RawModule;
 
 pub(super) struct Code {
     driver: Arc<Driver>,

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use super::code::Code;
 use super::lent::OnDevice;
-use crate::backend::RawKernel;
+use crate::value::RawKernel;
 use crate::{CachePreference, Device, KernelInfo, Result};
 
 /// A kernel in a loaded module, which it keeps loaded.

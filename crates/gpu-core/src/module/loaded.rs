@@ -9,10 +9,10 @@ use super::code::{Code, Variable};
 use super::grow_map::GrowMap;
 use super::lent::{Lent, OnDevice};
 use super::names::Names;
-use crate::backend::{LoadedModule, RawModule};
 use crate::memory::{Address, Allocation, Origin};
 use crate::raw::Keeper;
 use crate::trace::{Span, Work};
+use crate::value::{LoadedModule, RawModule};
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
 
 /// How many names an error lists.

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 
 use gpu_image::Fit;
 
-use super::digest::Digest;
 use crate::limits::{MAX_IMAGE_BYTES, read_within};
+use crate::value::Digest;
 use crate::{CompileOptions, Device, Error, ErrorKind, Module, Result};
 
 /// The same kernels as cubins, PTX, fatbins, AMD code objects, bundles, host libraries and source.

@@ -9,8 +9,9 @@ use super::timeline::Queue;
 use super::usage::History;
 use super::{Point, Timeline, Touch};
 use crate::Result;
-use crate::backend::{RawDevice, RawStream};
+use crate::contract::RawDevice;
 use crate::sync::modelled::MutexGuard;
+use crate::value::RawStream;
 
 type Touches<'a> = SmallVec<[Touch<'a>; 16]>;
 

@@ -6,10 +6,10 @@ use std::sync::atomic::{self, Ordering};
 
 use super::Point;
 use crate::Result;
-use crate::backend::RawStream;
 use crate::driver::{Driver, Frees, Recorded};
 use crate::raw::Keeper;
 use crate::sync::modelled::{AtomicU64, Mutex};
+use crate::value::RawStream;
 
 /// How many marks gather before the driver is asked which have passed.
 const PRUNE_MARKS_AT: usize = 64;

@@ -4,10 +4,10 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use crate::backend::Place;
 use crate::memory::{Address, Span};
 use crate::order::Access;
 use crate::trace::{self, Work};
+use crate::value::Place;
 use crate::{Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
 
 /// How much of a copy between unrelated devices rests on the host at a time.

@@ -2,11 +2,11 @@
 
 use bytemuck::Pod;
 
-use crate::backend::Pattern;
 use crate::graph::Step;
 use crate::memory::Span;
 use crate::order::Access;
 use crate::trace::{self, Work};
+use crate::value::Pattern;
 use crate::{ArgList, Result, SliceMut, Stream, transfer};
 
 /// How much of a wide value's repetition is made on the host, before the device doubles it.

@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 
-use crate::backend::{RawDevice, RawStream};
+use crate::contract::RawDevice;
 use crate::driver::process;
 use crate::graph::Step;
 use crate::trace::{Span, Work};
+use crate::value::RawStream;
 use crate::{ArgList, Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
 
 /// Foreign work.

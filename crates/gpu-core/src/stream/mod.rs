@@ -16,13 +16,13 @@ pub use event::Event;
 pub use future::Passing;
 pub use timer::{Timer, Timing};
 
-use crate::backend::RawStream;
 use crate::graph::Recording;
 use crate::memory::{Address, Space, Span};
 use crate::order::Timeline;
 use crate::raw::Keeper;
 use crate::sync::Mutex;
 use crate::trace::{self, Work};
+use crate::value::RawStream;
 use crate::{Device, Error, Result};
 
 /// A queue of work on a device. Calls return once the work is queued, and it runs in that order.

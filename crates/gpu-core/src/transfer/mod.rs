@@ -17,10 +17,10 @@ pub(crate) use host_memory::reserve;
 use lanes::Lanes;
 use ring::Ring;
 
-use crate::backend::Place;
 use crate::driver::Driver;
 use crate::memory::Span;
 use crate::order::Access;
+use crate::value::Place;
 use crate::{Result, Stream};
 
 /// A device's pinned staging, 64 MiB at most, made as it is first needed.

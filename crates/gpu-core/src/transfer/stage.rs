@@ -3,10 +3,10 @@
 use std::mem;
 use std::sync::Arc;
 
-use crate::backend::Place;
 use crate::memory::{Segment, Span, Supply};
 use crate::order::{Access, Points, Timeline};
 use crate::sync::Mutex;
+use crate::value::Place;
 use crate::{ErrorKind, Result};
 
 pub(super) struct Stage {

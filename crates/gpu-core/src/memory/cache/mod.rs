@@ -13,10 +13,10 @@ use pool::{PIPELINE_DEPTH, Pool};
 use shelf::Shelved;
 
 use super::{Address, Allocation, Bytes, MemoryStats, Segment, Space, Supply};
-use crate::backend::ALIGNMENT;
 use crate::driver::Driver;
 use crate::order::{Points, Timeline};
 use crate::sync::modelled::Mutex;
+use crate::value::ALIGNMENT;
 use crate::{Error, ErrorKind, Result};
 
 /// Segments are multiples of this, the page size of a GPU.

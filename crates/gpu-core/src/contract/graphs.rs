@@ -1,6 +1,6 @@
 //! The contract for a device's graphs.
 
-use super::{DevicePtr, Pattern, RawGraph, RawInstance, RawLaunch, RawNode, RawStream};
+use crate::value::{DevicePtr, Pattern, RawGraph, RawInstance, RawLaunch, RawNode, RawStream};
 use crate::{Error, Result};
 
 /// What a node does. Each kind is as the [`RawDevice`](super::RawDevice) method of its name, on

@@ -68,6 +68,7 @@ handles! {
     RawGraph: "a graph",
     RawNode: "a node of a graph",
     RawInstance: "a graph that is ready to launch",
+    RawPages: "physical memory that can be mapped",
 }
 
 /// One end of a copy.

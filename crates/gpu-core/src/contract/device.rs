@@ -4,14 +4,13 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::time::Duration;
 
-use super::{
-    DevicePtr, LoadedModule, Pattern, Place, RawCallback, RawEvent, RawGraphs, RawKernel,
-    RawLaunch, RawModule, RawPinned, RawStream, Rows,
+use super::{RawGraphs, RawSharedStreams, RawVirtualMemory, Stalls};
+use crate::value::{
+    Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
+    KernelInfo, LoadedModule, MemoryInfo, Pattern, Place, PointerInfo, RawCallback, RawEvent,
+    RawKernel, RawLaunch, RawModule, RawPinned, RawStream, Rows,
 };
-use crate::{
-    Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, Error, Image, KernelInfo,
-    MemoryInfo, PointerInfo, Result,
-};
+use crate::{Error, Result};
 
 /// One open device, as thin calls into its driver. It neither validates nor tracks.
 ///
@@ -37,7 +36,7 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Allocates `len` bytes of device memory, best at a multiple of
-    /// [`ALIGNMENT`](super::ALIGNMENT). Lack of memory is an
+    /// [`ALIGNMENT`](crate::backend::ALIGNMENT). Lack of memory is an
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) error.
     ///
     /// # Safety
@@ -51,7 +50,7 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     unsafe fn free(&self, address: DevicePtr, len: usize) -> Result<()>;
 
     /// Allocates `len` bytes of pinned host memory, which every [related](Self::is_related) device
-    /// can reach. Its two addresses are equal modulo [`ALIGNMENT`](super::ALIGNMENT).
+    /// can reach. Its two addresses are equal modulo [`ALIGNMENT`](crate::backend::ALIGNMENT).
     ///
     /// # Safety
     /// The [common promises](RawDevice#what-every-caller-promises).
@@ -243,6 +242,22 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// The device's graphs. With none, recorded work is queued step by step.
     fn graphs(&self) -> Option<&dyn RawGraphs> {
         None
+    }
+
+    /// The device's virtual memory. With none, the allocator caches whole allocations.
+    fn virtual_memory(&self) -> Option<&dyn RawVirtualMemory> {
+        None
+    }
+
+    /// The device's queries about adopted streams. With none, such a stream is treated as an
+    /// ordinary one.
+    fn shared_streams(&self) -> Option<&dyn RawSharedStreams> {
+        None
+    }
+
+    /// Which of the driver's calls hold up the whole device.
+    fn stalls(&self) -> Stalls {
+        Stalls::default()
     }
 
     /// Whether this device can wait for `other`'s events, use its pinned memory and

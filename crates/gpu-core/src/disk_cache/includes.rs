@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Digest;
 use crate::CompileOptions;
 use crate::limits::{MAX_SOURCE_BYTES, read_within};
+use crate::value::Digest;
 
 /// The files that a compile may read. Conditions are not evaluated, and a name is sought in every
 /// folder, so the compiler may read fewer.

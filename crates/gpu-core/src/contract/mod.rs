@@ -1,0 +1,14 @@
+//! The traits that a backend implements for an open device. They name only plain values.
+//! [`backend`](crate::backend) exports them.
+
+mod device;
+mod graphs;
+mod shared_streams;
+mod stalls;
+mod virtual_memory;
+
+pub use device::RawDevice;
+pub use graphs::{RawGraphs, RawWork};
+pub use shared_streams::RawSharedStreams;
+pub use stalls::Stalls;
+pub use virtual_memory::RawVirtualMemory;
