@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::thread;
 
 use gpu_core::{Attribute, DeviceInfo, Error, Result};
+use sysinfo::{MemoryRefreshKind, System};
 
 use crate::run::{MAX_SHARED_MEMORY, THREADS_PER_PROCESSOR};
 use crate::{HostOptions, NAME};
@@ -40,11 +41,15 @@ pub(crate) fn attribute(attribute: Attribute) -> Result<u64> {
     value.ok_or_else(|| Error::unsupported(format_args!("the attribute {attribute:?}")))
 }
 
-/// The machine's memory or the container's share of it. Where neither is known, the address space.
+/// The machine's memory, or the container's limit if that is lower. On a system that reports
+/// neither, it is the size of the address space.
 pub(crate) fn machine_memory() -> u64 {
-    let machine = field("/proc/meminfo", "MemTotal").and_then(|text| leading_number(&text));
-    let limits = [machine.map(|kib| kib << 10), number("/sys/fs/cgroup/memory.max")];
-    limits.into_iter().flatten().min().unwrap_or(1 << 47)
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    match system.total_memory() {
+        0 => 1 << 47,
+        machine => system.cgroup_limits().map_or(machine, |container| container.total_memory),
+    }
 }
 
 fn field(path: &str, name: &str) -> Option<String> {
