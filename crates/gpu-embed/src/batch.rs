@@ -2,7 +2,14 @@
 
 use crate::MAX_TOKENS;
 
-/// Tokens of several sentences.
+/// The tokens of several sentences, which an [`Encoder`](crate::Encoder) embeds in one run.
+///
+/// ```
+/// let mut batch = gpu_embed::Batch::default();
+/// batch.push(&[101, 7592, 102]);
+/// batch.push(&[101, 102]);
+/// assert_eq!((batch.sentences(), batch.rows()), (2, 5));
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     ids: Vec<u32>,
@@ -10,26 +17,28 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Adds a sentence, of which the first [`MAX_TOKENS`] count.
+    /// Adds a sentence's token ids. Only the first [`MAX_TOKENS`] are kept.
     pub fn push(&mut self, ids: &[u32]) {
         self.ids.extend(ids.iter().take(MAX_TOKENS));
         self.ends.push(self.ids.len());
     }
 
-    /// How many sentences it has.
+    /// The number of sentences.
     pub fn sentences(&self) -> usize {
         self.ends.len()
     }
 
-    /// The rows that it needs: one for each token, and at least two for each sentence.
+    /// The number of matrix rows that the batch needs: one for each token, and at least twice the
+    /// number of sentences.
     pub fn rows(&self) -> usize {
         self.ids.len().max(2 * self.ends.len())
     }
 
-    /// The `Plan` of `kernels.cu`, for that many rows.
-    pub(crate) fn plan(&self, rows: usize) -> Vec<u32> {
-        let mut plan = vec![0; 4 * rows];
-        let (tokens, sentences) = plan.split_at_mut(3 * rows);
+    /// The batch as `kernels.cu` reads it: `rows` entries of `Token`, and then one `Span` for each
+    /// sentence.
+    pub(crate) fn to_words(&self, rows: usize) -> Vec<u32> {
+        let mut words = vec![0; 4 * rows];
+        let (tokens, sentences) = words.split_at_mut(3 * rows);
         let mut start = 0;
         for (sentence, &end) in sentences.chunks_mut(2).zip(&self.ends) {
             sentence.copy_from_slice(&[start as u32, end as u32]);
@@ -38,6 +47,6 @@ impl Batch {
             }
             start = end;
         }
-        plan
+        words
     }
 }

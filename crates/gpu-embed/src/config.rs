@@ -1,4 +1,4 @@
-//! A model's sizes.
+//! Reads a model's `config.json`.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub struct Config {
     max_position_embeddings: usize,
 }
 
-/// A JSON file's text, without the mark that some editors put first.
+/// Reads a JSON file, without the byte-order mark that some editors add.
 pub fn read_json(path: &Path) -> Result<String> {
     let text =
         std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;

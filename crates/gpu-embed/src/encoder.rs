@@ -13,7 +13,26 @@ use crate::config::Config;
 use crate::program::Kernels;
 use crate::weights::Weights;
 
-/// A BERT encoder with mean pooling. It records one executable for each size of batch that it meets.
+/// A BERT encoder with mean pooling, loaded on a device.
+///
+/// It records one executable for each batch size that it meets, and reuses it for later batches.
+///
+/// ```
+/// use std::path::Path;
+///
+/// use gpu_embed::{Batch, Encoder, Tokenizer};
+///
+/// fn embed(model: &Path, sentence: &str) -> anyhow::Result<Vec<f32>> {
+///     let mut encoder = Encoder::load(model, &streamexec::device("host")?, false)?;
+///     let mut batch = Batch::default();
+///     batch.push(&Tokenizer::read(model)?.encode(vec![sentence.into()])?[0]);
+///     Ok(encoder.embed(&batch)?.read()?.to_vec())
+/// }
+///
+/// // `gpu_embed::download()` returns a folder that does hold a model.
+/// let error = embed(Path::new("no-model"), "Hello").unwrap_err();
+/// assert!(error.to_string().contains("config.json"));
+/// ```
 #[derive(Debug)]
 pub struct Encoder {
     stream: Stream,
@@ -24,10 +43,15 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Reads a folder's `config.json` and `model.safetensors`.
+    /// Compiles the kernels and uploads the weights, from a folder's `config.json` and
+    /// `model.safetensors`.
     ///
-    /// NVIDIA GPUs from `sm_80` on compute in `f16` on tensor cores, unless `is_portable`. All else
-    /// computes in `f32`.
+    /// NVIDIA GPUs from `sm_80` on compute in `f16` on tensor cores, unless `is_portable` is set.
+    /// Other devices compute in `f32`.
+    ///
+    /// # Errors
+    /// If a file is missing or damaged, the model's architecture is not supported, or the device
+    /// cannot compile the kernels or hold the weights.
     pub fn load(folder: &Path, device: &Device, is_portable: bool) -> Result<Self> {
         let (config, stream) = (Config::read(folder)?, device.stream()?);
         let kernels = Kernels::compile(device, &config, is_portable)?;
@@ -45,7 +69,11 @@ impl Encoder {
         if self.kernels.is_host { 1 << 10 } else { 1 << 14 }
     }
 
-    /// Queues a batch, and gives its embeddings one after the other. Reading them waits.
+    /// Enqueues a batch, and returns its embeddings, one after another. This call does not wait for
+    /// the device, but reading the result does.
+    ///
+    /// # Errors
+    /// If the batch has more than [`max_rows`](Self::max_rows) rows, or the device fails.
     pub fn embed(&mut self, batch: &Batch) -> Result<Pinned<f32>> {
         ensure!(batch.rows() <= self.max_rows(), "a batch of {} rows is too large", batch.rows());
         let rows = batch.rows().max(32).next_power_of_two();
@@ -55,8 +83,8 @@ impl Encoder {
                 new.insert(self.kernels.record(&self.config, &self.weights, rows)?)
             }
         };
-        let plan = Array::from(self.stream.upload(&batch.plan(rows))?);
-        let results = program.run(&self.stream, plan).and_then(|results| results.unpack());
+        let tokens = Array::from(self.stream.upload(&batch.to_words(rows))?);
+        let results = program.run(&self.stream, tokens).and_then(|results| results.unpack());
         let [all] = results.map_err(|refused| refused.error)?;
         let used = all.read()?.slice(..batch.sentences() * self.config.hidden_size)?;
         Ok(self.stream.download_pinned(used)?)

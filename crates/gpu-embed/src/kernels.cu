@@ -1,4 +1,4 @@
-// A BERT encoder on sentences that lie end to end, with one row for each token.
+// A BERT encoder on sentences that are packed end to end, with one row for each token.
 
 #if TENSOR_CORES
 #include <cuda_fp16.h>
@@ -10,26 +10,27 @@ typedef float real;
 #include "linear.cuh"
 
 constexpr int HEAD = HIDDEN / HEADS;
-// The columns of a row that each of its lanes has, as runs of four.
-constexpr int SHARE = HIDDEN / ROW_LANES;
+// ROW_LANES threads share a row. Each holds this many of its columns, in groups of four.
+constexpr int PER_LANE = HIDDEN / ROW_LANES;
 
-// A plan is a Token for each row, and then a Span for each two rows. What is unused is all zeros.
+// A batch arrives as one Token for each row, followed by one Span for each sentence, with room for
+// half as many sentences as rows. Unused entries are zero.
 struct Span { unsigned start, end; };
 struct Token { unsigned id; Span sentence; };
 
-template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Run { T at[N]; };
+template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector { T at[N]; };
 
 template <int N, class T> __device__ __forceinline__ void load(float* to, const T* from) {
-    Run<T, N> run = *(const Run<T, N>*)from;
+    Vector<T, N> vector = *(const Vector<T, N>*)from;
 #pragma unroll
-    for (int i = 0; i < N; i++) to[i] = (float)run.at[i];
+    for (int i = 0; i < N; i++) to[i] = (float)vector.at[i];
 }
 
 template <int N, class T> __device__ __forceinline__ void store(T* to, const float* from) {
-    Run<T, N> run;
+    Vector<T, N> vector;
 #pragma unroll
-    for (int i = 0; i < N; i++) run.at[i] = (T)from[i];
-    *(Run<T, N>*)to = run;
+    for (int i = 0; i < N; i++) vector.at[i] = (T)from[i];
+    *(Vector<T, N>*)to = vector;
 }
 
 __device__ __forceinline__ unsigned thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
@@ -44,7 +45,7 @@ template <int LANES> __device__ __forceinline__ float sum_of(float value) {
 
 template <class T> __device__ __forceinline__ void add_row(float* x, const T* row) {
 #pragma unroll
-    for (int i = 0; i < SHARE; i += 4) {
+    for (int i = 0; i < PER_LANE; i += 4) {
         float terms[4];
         load<4>(terms, row + column(i));
         for (int j = 0; j < 4; j++) x[i + j] += terms[j];
@@ -54,13 +55,13 @@ template <class T> __device__ __forceinline__ void add_row(float* x, const T* ro
 __device__ __forceinline__ void norm(real* y, float* x, const float* scale, const float* bias, float epsilon) {
     float sum = 0, squares = 0;
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) sum += x[i];
+    for (int i = 0; i < PER_LANE; i++) sum += x[i];
     const float mean = sum_of<ROW_LANES>(sum) / HIDDEN;
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) squares += (x[i] - mean) * (x[i] - mean);
+    for (int i = 0; i < PER_LANE; i++) squares += (x[i] - mean) * (x[i] - mean);
     const float factor = rsqrtf(sum_of<ROW_LANES>(squares) / HIDDEN + epsilon);
 #pragma unroll
-    for (int i = 0; i < SHARE; i += 4) {
+    for (int i = 0; i < PER_LANE; i += 4) {
         float scales[4], biases[4];
         load<4>(scales, scale + column(i));
         load<4>(biases, bias + column(i));
@@ -72,7 +73,7 @@ __device__ __forceinline__ void norm(real* y, float* x, const float* scale, cons
 extern "C" __global__ void look_up(real* y, const Token* tokens, const real* words, const float* positions,
                                    const float* scale, const float* bias, float epsilon) {
     const Token token = tokens[own_row()];
-    float x[SHARE] = {};
+    float x[PER_LANE] = {};
     add_row(x, words + (size_t)min(token.id, WORDS - 1u) * HIDDEN);
     add_row(x, positions + min((unsigned)own_row() - token.sentence.start, POSITIONS - 1u) * HIDDEN);
     norm(y, x, scale, bias, epsilon);
@@ -80,7 +81,7 @@ extern "C" __global__ void look_up(real* y, const Token* tokens, const real* wor
 
 extern "C" __global__ void add_and_norm(real* y, const real* a, const real* b, const float* scale,
                                         const float* bias, float epsilon) {
-    float x[SHARE] = {};
+    float x[PER_LANE] = {};
     add_row(x, a + own_row() * HIDDEN);
     add_row(x, b + own_row() * HIDDEN);
     norm(y, x, scale, bias, epsilon);
@@ -118,16 +119,16 @@ extern "C" __global__ void attend(real* y, const real* qkv, const Token* tokens,
     if (lane == 0) store<HEAD>(y + row * HIDDEN + head * HEAD, mix);
 }
 
-// Scaling to length 1 makes the sum of a sentence's rows as good as their mean.
+// Mean pooling. The result is normalised, so the sum of a sentence's rows serves in place of the mean.
 extern "C" __global__ void pool(float* y, const real* x, const Token* tokens, unsigned rows) {
     const Span sentence = ((const Span*)(tokens + rows))[own_row()];
-    float sum[SHARE] = {}, squares = 0;
+    float sum[PER_LANE] = {}, squares = 0;
     for (size_t row = sentence.start; row < min(sentence.end, rows); row++) add_row(sum, x + row * HIDDEN);
 #pragma unroll
-    for (int i = 0; i < SHARE; i++) squares += sum[i] * sum[i];
+    for (int i = 0; i < PER_LANE; i++) squares += sum[i] * sum[i];
     const float length = fmaxf(sqrtf(sum_of<ROW_LANES>(squares)), 1e-12f);
 #pragma unroll
-    for (int i = 0; i < SHARE; i += 4) {
+    for (int i = 0; i < PER_LANE; i += 4) {
         for (int j = 0; j < 4; j++) sum[i + j] /= length;
         store<4>(y + own_row() * HIDDEN + column(i), sum + i);
     }

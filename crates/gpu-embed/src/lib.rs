@@ -18,5 +18,5 @@ pub use encoder::Encoder;
 pub use lines::Lines;
 pub use tokenizer::Tokenizer;
 
-/// The most tokens that are kept of a line, its two marks included.
+/// The most tokens that are kept of a line, including its `[CLS]` and `[SEP]`.
 pub const MAX_TOKENS: usize = 256;

@@ -2,15 +2,24 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// What is kept of a line. Its first tokens lie far before that.
-const LONGEST: usize = 1 << 20;
-/// How much of a file is looked at to tell its encoding.
+/// The bytes of a line that are kept. The tokens that count come long before this limit.
+const MAX_LINE: usize = 1 << 20;
+/// The bytes that are examined to recognize UTF-16 that has no byte-order mark.
 const SAMPLE: u64 = 4096;
 
-/// The lines of UTF-8, UTF-16 or Latin-1 text, with any line ends.
+/// An iterator over the lines of UTF-8, UTF-16 or Latin-1 text, with any line ends.
+///
+/// A line is cut off after 1 MiB, and blanks that follow a space are dropped. A line with a NUL is
+/// an error.
+///
+/// ```
+/// let lines = gpu_embed::Lines::new(&b"caf\xe9\r\n\r\ntea"[..])?;
+/// assert_eq!(lines.collect::<Result<Vec<_>, _>>()?, ["café", "", "tea"]);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub struct Lines<'a> {
     bytes: io::Bytes<Box<dyn BufRead + Send + 'a>>,
     is_after_return: bool,
@@ -18,32 +27,19 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// Reads the start of the text, to tell its encoding.
+    /// Wraps a file, a pipe or any other reader.
+    ///
+    /// # Errors
+    /// If the start of the input cannot be read.
     pub fn new(mut input: impl Read + Send + 'a) -> io::Result<Self> {
-        let mut sample = Vec::new();
-        input.by_ref().take(SAMPLE).read_to_end(&mut sample)?;
-        // With no byte-order mark, UTF-16 shows in the zero half of each space and line end.
-        let count = |zero: usize| {
-            let is_blank = |unit: &&[u8; 2]| unit[zero] == 0 && b" \n\r".contains(&unit[1 - zero]);
-            sample.as_chunks().0.iter().filter(is_blank).count()
-        };
-        let wide = match (&sample[..], count(1), count(0)) {
-            ([0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..], ..) => {
-                return Err(io::Error::other("it is UTF-32; save it as UTF-8"));
-            }
-            ([0xff, 0xfe, ..], ..) => Some(UTF_16LE),
-            ([0xfe, 0xff, ..], ..) => Some(UTF_16BE),
-            (_, little, big) if little.max(big) > 1 => {
-                Some(if little > big { UTF_16LE } else { UTF_16BE })
-            }
-            _ => None,
-        };
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        let decoded = decoder
-            .encoding(wide)
+        let mut start = Vec::new();
+        input.by_ref().take(SAMPLE).read_to_end(&mut start)?;
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(unmarked_utf16(&start))
+            .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(Cursor::new(sample).chain(input));
+            .build(Cursor::new(start).chain(input));
         let reader: Box<dyn BufRead + Send> = Box::new(BufReader::new(decoded));
         Ok(Self { bytes: reader.bytes(), is_after_return: false, number: 0 })
     }
@@ -56,25 +52,34 @@ impl<'a> Lines<'a> {
             match (byte, std::mem::replace(&mut self.is_after_return, byte == b'\r')) {
                 (b'\n', true) => {}
                 (b'\n' | b'\r', _) => break true,
-                // Runs of blanks give no tokens, so they must not use up what is kept.
+                // Repeated blanks produce no tokens, so they must not count towards `MAX_LINE`.
                 (b' ' | b'\t', _) if line.last() == Some(&b' ') => {}
-                _ => line.extend((line.len() < LONGEST).then_some(byte)),
+                _ => line.extend((line.len() < MAX_LINE).then_some(byte)),
             }
         };
         // DOS editors end a file with Ctrl-Z, and programs that write C strings with a NUL.
         while !has_end && line.pop_if(|byte| matches!(byte, 0 | 0x1a)).is_some() {}
         if line.contains(&0) {
             return Err(io::Error::other(format!(
-                "line {} holds a NUL, so it is not text",
+                "line {} holds a NUL, so it is not UTF-8, UTF-16 or Latin-1 text",
                 self.number
             )));
         }
-        // A file that several people edited can hold both, so each stray byte is decoded by itself.
+        // Bytes that are not valid UTF-8 are read as Latin-1.
         let latin = |bytes| WINDOWS_1252.decode_without_bom_handling(bytes).0;
         let parts =
             line.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), latin(chunk.invalid())]);
         Ok((has_end || !line.is_empty()).then(|| parts.collect()))
     }
+}
+
+/// UTF-16 with no byte-order mark shows in the zero half of each space and line end.
+fn unmarked_utf16(start: &[u8]) -> Option<&'static Encoding> {
+    let blanks = |read: fn([u8; 2]) -> u16| {
+        start.as_chunks().0.iter().filter(|&&unit| matches!(read(unit), 0x20 | 0xa | 0xd)).count()
+    };
+    let (little, big) = (blanks(u16::from_le_bytes), blanks(u16::from_be_bytes));
+    (little.max(big) > 1).then_some(if little > big { UTF_16LE } else { UTF_16BE })
 }
 
 impl Iterator for Lines<'_> {
@@ -116,10 +121,10 @@ mod tests {
 
     #[test]
     fn an_overlong_line_is_cut_and_the_next_is_whole() {
-        let text = format!("{}first {}\nnext", " ".repeat(2 * LONGEST), "x".repeat(2 * LONGEST));
+        let text = format!("{}first {}\nnext", " ".repeat(2 * MAX_LINE), "x".repeat(2 * MAX_LINE));
         let lines = lines(text.as_bytes()).unwrap();
         assert!(
-            lines[0].starts_with(" first x") && lines[0].len() == LONGEST && lines[1] == "next"
+            lines[0].starts_with(" first x") && lines[0].len() == MAX_LINE && lines[1] == "next"
         );
     }
 
@@ -127,5 +132,7 @@ mod tests {
     fn an_empty_file_has_no_line_and_binary_data_is_refused() {
         assert!(lines(b"").unwrap().is_empty() && lines(b"\xef\xbb\xbf").unwrap().is_empty());
         assert!(lines(b"ok\nPK\x03\x04\0\x01").unwrap_err().to_string().contains("line 2"));
+        let utf32 = lines(b"\xff\xfe\0\0a\0\0\0").unwrap_err();
+        assert!(utf32.to_string().contains("not UTF-8, UTF-16 or Latin-1"));
     }
 }

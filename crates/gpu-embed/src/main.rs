@@ -13,8 +13,9 @@ use gpu_embed::{Batch, Encoder, Lines, MAX_TOKENS, Tokenizer};
 use indicatif::{ProgressBar, ProgressStyle};
 use output::Output;
 
-/// The most lines, and about the most bytes, that are tokenised together.
-const CHUNK: (usize, usize) = (1024, 1 << 20);
+/// Lines are tokenised in chunks, which end at this many lines or at about this many bytes.
+const CHUNK_LINES: usize = 1024;
+const CHUNK_BYTES: usize = 1 << 20;
 
 /// Writes a normalised f32 sentence embedding for each line, with all-MiniLM-L6-v2
 #[derive(Parser)]
@@ -41,22 +42,27 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    let outcome = run(&Options::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
-    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let Err(error) = run(&Options::parse()) else { return ExitCode::SUCCESS };
+    // The runtime's errors quote their own source, which must not be printed a second time.
+    let message = error.chain().map(ToString::to_string).reduce(|text, cause| {
+        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
+    });
+    eprintln!("error: {}", message.unwrap_or_default());
+    ExitCode::FAILURE
 }
 
 fn run(options: &Options) -> Result<()> {
     let cannot_read = || format!("cannot read {}", options.input.display());
     let input = File::open(&options.input).with_context(cannot_read)?;
     let cannot_write = || format!("cannot write {}", options.output.display());
-    let mut output = Output::create(&options.output, &options.input).with_context(cannot_write)?;
+    let output = Output::create(&options.output, &options.input).with_context(cannot_write)?;
     let folder = options.model.clone().map_or_else(gpu_embed::download, Ok)?;
     let style = ProgressStyle::with_template("{wide_bar} {percent}% {eta}")?;
     let bar = ProgressBar::new(input.metadata()?.len()).with_style(style);
     let lines = Lines::new(bar.wrap_read(input)).with_context(cannot_read)?;
 
     std::thread::scope(|scope| {
-        // Tokenising runs beside the device's start, and then beside its work.
+        // Tokenising overlaps first with opening the device, and then with the device's work.
         let (sender, sentences) = sync_channel(2);
         let lines = lines.map(|line| line.with_context(cannot_read));
         let reader = scope.spawn(|| tokenise(&Tokenizer::read(&folder)?, lines, sender));
@@ -66,6 +72,7 @@ fn run(options: &Options) -> Result<()> {
             .as_deref()
             .map_or_else(streamexec::default_device, streamexec::device)?;
         let mut encoder = Encoder::load(&folder, &device, options.portable)?;
+        let (mut array, mut rows) = (output.rows(encoder.width()).with_context(cannot_write)?, 0);
         let (mut sentences, mut running) = (sentences.into_iter().flatten(), None);
         loop {
             let mut batch = Batch::default();
@@ -74,16 +81,18 @@ fn run(options: &Options) -> Result<()> {
             {
                 batch.push(&ids);
             }
+            rows += batch.sentences();
             let next = (batch.sentences() > 0).then(|| encoder.embed(&batch)).transpose()?;
             if let Some(earlier) = std::mem::replace(&mut running, next) {
-                output.append(earlier.read()?).with_context(cannot_write)?;
+                array.extend(earlier.read()?.iter().copied()).with_context(cannot_write)?;
             }
             if running.is_none() {
                 break;
             }
         }
         reader.join().map_err(|_| anyhow!("the tokenizer panicked"))??;
-        let rows = output.commit(encoder.width()).with_context(cannot_write)?;
+        array.finish().with_context(cannot_write)?;
+        output.commit().with_context(cannot_write)?;
         bar.finish_and_clear();
         eprintln!(
             "{}: {rows} x {}, on {}",
@@ -95,7 +104,7 @@ fn run(options: &Options) -> Result<()> {
     })
 }
 
-/// It ends early, and well, if nobody receives any more.
+/// Sends the tokens of each chunk of lines. It stops without an error if the receiver has gone.
 fn tokenise(
     tokenizer: &Tokenizer,
     mut lines: impl Iterator<Item = Result<String>>,
@@ -103,8 +112,8 @@ fn tokenise(
 ) -> Result<()> {
     loop {
         let (mut chunk, mut bytes) = (Vec::new(), 0);
-        while chunk.len() < CHUNK.0
-            && bytes < CHUNK.1
+        while chunk.len() < CHUNK_LINES
+            && bytes < CHUNK_BYTES
             && let Some(line) = lines.next().transpose()?
         {
             bytes += line.len();

@@ -1,20 +1,17 @@
-//! An `.npy` file that grows by rows, and takes its name only once it is whole.
+//! Writes an `.npy` file row by row, to a temporary file that is renamed only once it is complete.
 
-use std::fs;
-use std::io::{Seek, Write};
+use std::fs::{self, File};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use streamexec::bytemuck::cast_slice;
+use npyz::{NpyWriter, WriteOptions, WriterBuilder};
 use tempfile::NamedTempFile;
 
-/// Room for the header, which is written last, when the rows are counted.
-const HEADER: usize = 128;
-
+/// A destination that has been checked, and its temporary file.
 pub struct Output {
     target: PathBuf,
     partial: NamedTempFile,
-    values: usize,
 }
 
 impl Output {
@@ -27,31 +24,23 @@ impl Output {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut partial = builder.tempfile_in(target.parent().unwrap_or(&target))?;
+        let partial = builder.tempfile_in(target.parent().unwrap_or(&target))?;
         existing.map_or(Ok(()), |file| partial.as_file().set_permissions(file.permissions()))?;
-        partial.write_all(&[0; HEADER])?;
-        Ok(Self { target, partial, values: 0 })
+        Ok(Self { target, partial })
     }
 
-    pub fn append(&mut self, values: &[f32]) -> Result<()> {
-        self.values += values.len();
-        Ok(self.partial.write_all(cast_slice(values))?)
+    /// Starts the array. The writer counts the rows, and puts their number in the header at the end.
+    pub fn rows(&self, width: usize) -> Result<Rows<'_>> {
+        let file = BufWriter::with_capacity(1 << 20, self.partial.as_file());
+        Ok(WriteOptions::new().default_dtype().writer(file).begin_2d(width as u64)?)
     }
 
-    /// Gives the number of rows.
-    pub fn commit(mut self, width: usize) -> Result<usize> {
-        let (rows, order) =
-            (self.values / width, if cfg!(target_endian = "big") { '>' } else { '<' });
-        let fields = format!(
-            "{{'descr': '{order}f4', 'fortran_order': False, 'shape': ({rows}, {width}), }}"
-        );
-        let text = format!("{fields:len$}\n", len = HEADER - 11);
-        self.partial.rewind()?;
-        self.partial.write_all(
-            &[b"\x93NUMPY\x01\x00", &[text.len() as u8, 0][..], text.as_bytes()].concat(),
-        )?;
+    /// Renames the temporary file into place. The [`Rows`] must have been finished.
+    pub fn commit(self) -> Result<()> {
         self.partial.as_file().sync_all()?;
         self.partial.persist(&self.target)?;
-        Ok(rows)
+        Ok(())
     }
 }
+
+pub type Rows<'a> = NpyWriter<f32, BufWriter<&'a File>>;

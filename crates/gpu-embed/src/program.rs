@@ -43,23 +43,25 @@ impl Kernels {
         Ok(Self { module, is_half, is_host })
     }
 
-    /// From a batch's plan to an embedding for every two rows. `rows` is a power of two from 32 up.
+    /// Records the program from a batch's tokens to its embeddings, of which there is room for
+    /// `rows / 2`. `rows` is a power of two, and at least 32.
     pub fn record(&self, config: &Config, weights: &Weights, rows: usize) -> Result<Recorded> {
         let (hidden, epsilon) = (config.hidden_size, config.layer_norm_eps);
         let (mut r, (row_lanes, key_lanes)) =
             (Recorder::new(self.module.device()), lanes(self.is_host));
-        let (plan, count) = (r.input::<u32>([4 * rows]), rows as u32);
-        let real = if self.is_half { 2 } else { 4 };
-        let matrix = |r: &mut Recorder, width: usize| r.array::<u8>([rows, width * real]);
+        let (tokens, count) = (r.input::<u32>([4 * rows]), rows as u32);
+        let element_size = if self.is_half { 2 } else { 4 };
+        let matrix = |r: &mut Recorder, width: usize| r.array::<u8>([rows, width * element_size]);
         let kernel = |name| self.module.kernel_ref(name);
-        // Each count of threads is a multiple of the block's, so no kernel has a ragged end.
+        // Every thread count is a multiple of the block size, so the kernels need no bounds check.
         let threads = |count: usize| Grid::tiling(count, if self.is_host { 16 } else { 128 });
 
-        // SAFETY: every matrix has the rows and the width that its kernel is told or compiled for, the
-        // loader has checked each weight's shape, and the kernels clamp all that they read of a plan.
+        // SAFETY: each matrix has the shape that its kernel is compiled for or is passed, and the
+        // loader has checked each weight's shape. The kernels clamp every index that they read from
+        // `tokens`, so any contents of it stay in bounds.
         unsafe {
             let linear = |r: &mut Recorder, x: Value<u8>, Affine(w, bias): &Affine, gelu: bool| {
-                let (n, k) = (bias.len() / 4, x.len() / rows / real);
+                let (n, k) = (bias.len() / 4, x.len() / rows / element_size);
                 let (name, grid) = match (self.is_half, rows >= MANY_ROWS) {
                     (true, true) => ("linear_wide", Grid::new([n / 128, rows / 64], 128)),
                     (true, false) => ("linear_deep", Grid::new([n / 8, rows / 32], 128)),
@@ -69,7 +71,7 @@ impl Kernels {
                 r.launch(kernel(name)?, grid, (y.write(), x, w, bias, n as u32, k as u32, gelu))
                     .map(|()| y)
             };
-            let normed =
+            let add_and_norm =
                 |r: &mut Recorder, a: Value<u8>, b: Value<u8>, Affine(scale, bias): &Affine| {
                     let (y, grid) = (matrix(r, hidden), threads(rows * row_lanes));
                     r.launch(kernel("add_and_norm")?, grid, (y.write(), a, b, scale, bias, epsilon))
@@ -77,31 +79,33 @@ impl Kernels {
                 };
 
             let (mut x, Affine(scale, bias)) = (matrix(&mut r, hidden), &weights.norm);
-            let args = (x.write(), plan, &weights.words, &weights.positions, scale, bias, epsilon);
+            let args =
+                (x.write(), tokens, &weights.words, &weights.positions, scale, bias, epsilon);
             r.launch(kernel("look_up")?, threads(rows * row_lanes), args)?;
             for layer in &weights.layers {
                 let (qkv, context) =
                     (linear(&mut r, x, &layer.qkv, false)?, matrix(&mut r, hidden));
                 let grid = threads(rows * config.num_attention_heads * key_lanes);
-                r.launch(kernel("attend")?, grid, (context.write(), qkv, plan, count))?;
-                let merged = linear(&mut r, context, &layer.merge, false)?;
-                x = normed(&mut r, x, merged, &layer.first_norm)?;
-                let expanded = linear(&mut r, x, &layer.expand, true)?;
-                let shrunk = linear(&mut r, expanded, &layer.shrink, false)?;
-                x = normed(&mut r, x, shrunk, &layer.second_norm)?;
+                r.launch(kernel("attend")?, grid, (context.write(), qkv, tokens, count))?;
+                let attended = linear(&mut r, context, &layer.attention_output, false)?;
+                x = add_and_norm(&mut r, x, attended, &layer.first_norm)?;
+                let intermediate = linear(&mut r, x, &layer.intermediate, true)?;
+                let output = linear(&mut r, intermediate, &layer.output, false)?;
+                x = add_and_norm(&mut r, x, output, &layer.second_norm)?;
             }
             let pooled = r.array::<f32>([rows / 2, hidden]);
             r.launch(
                 kernel("pool")?,
                 threads(rows / 2 * row_lanes),
-                (pooled.write(), x, plan, count),
+                (pooled.write(), x, tokens, count),
             )?;
-            r.finish(plan, pooled, &[])
+            r.finish(tokens, pooled, &[])
         }
     }
 }
 
-/// How many threads share a row, and how many a head's keys. On a CPU, sharing only costs.
+/// The number of threads that share a row, and the number that share a head's keys. On a CPU,
+/// splitting either only adds shuffles.
 fn lanes(is_host: bool) -> (usize, usize) {
     if is_host { (1, 1) } else { (32, 8) }
 }

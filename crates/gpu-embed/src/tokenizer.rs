@@ -9,11 +9,23 @@ use crate::MAX_TOKENS;
 use crate::config::read_json;
 
 /// A model's tokenizer, which keeps the first [`MAX_TOKENS`] of a line.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::fs::write(folder.path().join("tokenizer.json"), r#"{"pre_tokenizer": {"type": "Whitespace"},
+/// #     "model": {"type": "WordLevel", "vocab": {"?": 0, "good": 1, "day": 2}, "unk_token": "?"}}"#)?;
+/// let tokenizer = gpu_embed::Tokenizer::read(folder.path())?;
+/// assert_eq!(tokenizer.encode(vec!["good day".into(), "day".into()])?, [vec![1, 2], vec![2]]);
+/// # anyhow::Ok(())
+/// ```
 #[derive(Debug)]
 pub struct Tokenizer(tokenizers::Tokenizer);
 
 impl Tokenizer {
     /// Reads a model's `tokenizer.json`.
+    ///
+    /// # Errors
+    /// If the file is missing or is not a tokenizer.
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("tokenizer.json");
         let parsed = read_json(&path)?.parse::<tokenizers::Tokenizer>().map_err(Error::from_boxed);
@@ -27,7 +39,10 @@ impl Tokenizer {
         Ok(Self(tokenizer))
     }
 
-    /// The tokens of each line, on all cores.
+    /// Returns the token ids of each line. It uses all cores.
+    ///
+    /// # Errors
+    /// If the tokenizer rejects a line, as one with no token for unknown words can.
     pub fn encode(&self, lines: Vec<String>) -> Result<Vec<Vec<u32>>> {
         let encodings = self.0.encode_batch_fast(lines, true).map_err(Error::from_boxed)?;
         Ok(encodings.iter().map(|encoding| encoding.get_ids().into()).collect())

@@ -13,17 +13,18 @@ use streamexec::{Buffer, Stream};
 use crate::MAX_TOKENS;
 use crate::config::Config;
 
-/// A matrix in the kernels' `real`, or a norm's scales in `f32`; and a bias in `f32`.
+/// A linear layer's matrix or a layer norm's scales, and then its bias. A matrix has the kernels'
+/// element type, and everything else is `f32`.
 #[derive(Debug)]
 pub struct Affine(pub Buffer<u8>, pub Buffer<u8>);
 
 #[derive(Debug)]
 pub struct Layer {
     pub qkv: Affine,
-    pub merge: Affine,
+    pub attention_output: Affine,
     pub first_norm: Affine,
-    pub expand: Affine,
-    pub shrink: Affine,
+    pub intermediate: Affine,
+    pub output: Affine,
     pub second_norm: Affine,
 }
 
@@ -43,7 +44,7 @@ struct Loader<'a> {
 }
 
 impl Weights {
-    /// `is_half` tells whether the kernels' `real` is `f16`.
+    /// Uploads the weights. `is_half` says whether the kernels' element type is `f16`.
     pub fn load(folder: &Path, config: &Config, stream: &Stream, is_half: bool) -> Result<Self> {
         let path = folder.join("model.safetensors");
         let load = || {
@@ -62,18 +63,19 @@ impl Loader<'_> {
             let qkv = ["query", "key", "value"].map(|part| name(&format!("attention.self.{part}")));
             Ok(Layer {
                 qkv: self.affine(&qkv, &[hidden, hidden])?,
-                merge: self.affine(&[name("attention.output.dense")], &[hidden, hidden])?,
+                attention_output: self
+                    .affine(&[name("attention.output.dense")], &[hidden, hidden])?,
                 first_norm: self.affine(&[name("attention.output.LayerNorm")], &[hidden])?,
-                expand: self.affine(&[name("intermediate.dense")], &[inner, hidden])?,
-                shrink: self.affine(&[name("output.dense")], &[hidden, inner])?,
+                intermediate: self.affine(&[name("intermediate.dense")], &[inner, hidden])?,
+                output: self.affine(&[name("output.dense")], &[hidden, inner])?,
                 second_norm: self.affine(&[name("output.LayerNorm")], &[hidden])?,
             })
         };
         let table = |kind: &str, rows| {
             self.rows(&format!("embeddings.{kind}_embeddings.weight"), &[rows, hidden], false)
         };
-        let mut positions = widened(table("position", MAX_TOKENS)?);
-        let first_type = widened(table("token_type", 1)?);
+        let mut positions = to_f32(table("position", MAX_TOKENS)?);
+        let first_type = to_f32(table("token_type", 1)?);
         positions.iter_mut().zip(first_type.iter().cycle()).for_each(|(sum, term)| *sum += term);
         Ok(Weights {
             words: self.upload(&[table("word", config.vocab_size)?], self.is_half)?,
@@ -83,7 +85,7 @@ impl Loader<'_> {
         })
     }
 
-    /// Those of several names lie one after the other.
+    /// Uploads the weight and bias of the named layers, concatenated in that order.
     fn affine(&self, names: &[String], shape: &[usize]) -> Result<Affine> {
         let part = |suffix: &str, shape: &[usize]| {
             let parts =
@@ -93,7 +95,8 @@ impl Loader<'_> {
         Ok(Affine(part("weight", shape)?, part("bias", &shape[..1])?))
     }
 
-    /// The bytes of a tensor of that shape, or unless `is_exact` of the first rows of a longer one.
+    /// The bytes of a tensor of that shape. Unless `is_exact` is set, the tensor may have more
+    /// rows, and only the first ones are returned.
     fn rows(&self, name: &str, shape: &[usize], is_exact: bool) -> Result<Stored<'_>> {
         let tensor =
             self.tensors.tensor(name).or_else(|_| self.tensors.tensor(&format!("bert.{name}")));
@@ -106,8 +109,8 @@ impl Loader<'_> {
         );
         let len: usize = shape.iter().product();
         match tensor.dtype() {
-            Dtype::F32 => Ok(Stored::Single(&tensor.data()[..4 * len])),
-            Dtype::F16 => Ok(Stored::Half(&tensor.data()[..2 * len])),
+            Dtype::F32 => Ok(Stored::F32(&tensor.data()[..4 * len])),
+            Dtype::F16 => Ok(Stored::F16(&tensor.data()[..2 * len])),
             other => bail!("`{name}` is {other}, not F32 or F16"),
         }
     }
@@ -116,17 +119,13 @@ impl Loader<'_> {
         let mut converted = Vec::new();
         for &part in parts {
             match (part, as_half) {
-                (Stored::Half(bytes), true) | (Stored::Single(bytes), false)
-                    if parts.len() == 1 =>
-                {
+                (Stored::F16(bytes), true) | (Stored::F32(bytes), false) if parts.len() == 1 => {
                     return Ok(self.stream.upload(bytes)?);
                 }
-                (Stored::Half(bytes), true) | (Stored::Single(bytes), false) => {
-                    converted.extend(bytes)
-                }
-                (_, false) => converted.extend(cast_slice::<_, u8>(&widened(part))),
+                (Stored::F16(bytes), true) | (Stored::F32(bytes), false) => converted.extend(bytes),
+                (_, false) => converted.extend(cast_slice::<_, u8>(&to_f32(part))),
                 (_, true) => converted
-                    .extend(cast_slice::<_, u8>(&Vec::<f16>::from_f32_slice(&widened(part)))),
+                    .extend(cast_slice::<_, u8>(&Vec::<f16>::from_f32_slice(&to_f32(part)))),
             }
         }
         Ok(self.stream.upload::<u8>(&converted)?)
@@ -135,19 +134,19 @@ impl Loader<'_> {
 
 #[derive(Clone, Copy)]
 enum Stored<'a> {
-    Single(&'a [u8]),
-    Half(&'a [u8]),
+    F32(&'a [u8]),
+    F16(&'a [u8]),
 }
 
-/// A file's bytes may be unaligned, so they are copied.
-fn widened(stored: Stored<'_>) -> Vec<f32> {
+/// Converts to `f32`. The file's bytes may be unaligned, so they are always copied.
+fn to_f32(stored: Stored<'_>) -> Vec<f32> {
     fn copied<T: streamexec::Pod>(bytes: &[u8]) -> Vec<T> {
         let mut elements = vec![T::zeroed(); bytes.len() / size_of::<T>()];
         cast_slice_mut(&mut elements).copy_from_slice(bytes);
         elements
     }
     match stored {
-        Stored::Single(bytes) => copied(bytes),
-        Stored::Half(bytes) => copied::<f16>(bytes).to_f32_vec(),
+        Stored::F32(bytes) => copied(bytes),
+        Stored::F16(bytes) => copied::<f16>(bytes).to_f32_vec(),
     }
 }
