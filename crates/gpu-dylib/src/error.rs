@@ -1,46 +1,60 @@
-//! Why a library or a routine is not there.
+//! Why a library or one of its routines could not be loaded.
 
 use std::fmt;
 use std::path::PathBuf;
 
-/// Why one file gave no table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why one file could not be loaded as the library.
+///
+/// ```
+/// use gpu_dylib::{Library, LoadError};
+///
+/// // SAFETY: the file does not exist, so no code runs.
+/// let error = unsafe { Library::open("/no/such/libcuda.so.1".as_ref()) }.unwrap_err();
+/// assert!(matches!(error, LoadError::Open(_)));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
-    /// The system's loader refused it, in these words.
+    /// The system's loader refused the file, with this message.
+    #[error("{0}")]
     Open(String),
-    /// It lacks all of these required symbols.
+    /// The library loaded, but lacks these required symbols.
+    #[error("it does not export {}", .0.join(", "))]
     Missing(Vec<&'static str>),
 }
 
-impl fmt::Display for LoadError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Open(words) => f.write_str(words),
-            Self::Missing(symbols) => write!(f, "it does not export {}", symbols.join(", ")),
-        }
-    }
-}
-
-impl std::error::Error for LoadError {}
-
 /// An optional routine that the loaded library lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// ```
+/// mod prototypes {
+///     pub type NewRoutine = unsafe extern "C" fn();
+/// }
+/// gpu_dylib::routines! {
+///     struct Table from prototypes;
+///     required {}
+///     optional { NewRoutine, }
+/// }
+///
+/// // SAFETY: the lookup returns no address.
+/// let table = unsafe { Table::from_lookup(|_| std::ptr::null()) }?;
+/// assert_eq!(table.NewRoutine().unwrap_err().symbol, "NewRoutine");
+/// # Ok::<(), gpu_dylib::LoadError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the library does not export {symbol}")]
 #[non_exhaustive]
 pub struct MissingRoutine {
     /// The symbol that was looked for.
     pub symbol: &'static str,
 }
 
-impl fmt::Display for MissingRoutine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the library does not export {}", self.symbol)
-    }
-}
-
-impl std::error::Error for MissingRoutine {}
-
-/// A file or folder that a search tried in vain.
+/// A file or folder that a [`Search`](crate::Search) tried without success.
+///
+/// ```
+/// let search = gpu_dylib::Search::only("the driver", "/opt/libcuda.so.1");
+/// let failure = search.find(|_| Err::<(), _>("it is too old")).unwrap_err();
+/// assert_eq!(failure.attempts[0].reason.as_deref(), Some("it is too old"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Attempt {
@@ -50,8 +64,17 @@ pub struct Attempt {
     pub reason: Option<String>,
 }
 
-/// A search that found nothing usable. It prints everything that was tried.
-#[derive(Clone, PartialEq, Eq)]
+/// The error of a [`Search`](crate::Search) that found nothing usable. It displays every attempt.
+///
+/// ```
+/// let search = gpu_dylib::Search::only("the driver", "/opt/libcuda.so.1");
+/// let failure = search.find(|_| Err::<(), _>("it is too old")).unwrap_err();
+/// assert_eq!(
+///     failure.to_string(),
+///     "the driver could not be loaded\n  tried /opt/libcuda.so.1: it is too old"
+/// );
+/// ```
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub struct NotFound {
     /// What was looked for, such as "the NVIDIA driver".
@@ -85,11 +108,9 @@ impl fmt::Display for NotFound {
     }
 }
 
-// `main` and `unwrap` print this form.
+// `main` and `unwrap` print an error with `Debug`, so that gives the readable text too.
 impl fmt::Debug for NotFound {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
-
-impl std::error::Error for NotFound {}

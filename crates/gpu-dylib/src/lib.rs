@@ -1,11 +1,11 @@
 //! Finds a GPU vendor's shared library at run time, and turns a routine list into a table.
 //!
 //! - A [`Search`] lists the files that may be the library, from an [`Environment`] that a test can
-//!   make up. It starts no subprocess, and its failure names every place tried.
+//!   build for itself. It starts no subprocess, and its failure names every place tried.
 //! - [`routines!`] declares a table. Required routines are loaded at once, optional ones on first
 //!   use.
 //!
-//! ```no_run
+//! ```
 //! use gpu_dylib::{Environment, Library, Search};
 //!
 //! mod prototypes {
@@ -22,10 +22,11 @@
 //!
 //! let search = Search::new(&Environment::current(), "zlib", "ZLIB_LIBRARY", &["libz.so.1"]);
 //! // SAFETY: whatever has this name is trusted to be zlib.
-//! let zlib = search.loader().find(|file| unsafe { Zlib::from_library(Library::open(file)?) })?;
-//! // SAFETY: the routine takes nothing, and returns a static string.
-//! println!("{:?}", unsafe { gpu_dylib::text((zlib.zlibVersion)()) });
-//! # Ok::<(), gpu_dylib::NotFound>(())
+//! match search.loader().find(|file| unsafe { Zlib::from_library(Library::open(file)?) }) {
+//!     // SAFETY: the routine takes nothing, and returns a static string.
+//!     Ok(zlib) => println!("{:?}", unsafe { gpu_dylib::text((zlib.zlibVersion)()) }),
+//!     Err(not_found) => println!("{not_found}"),
+//! }
 //! ```
 
 mod discovery;

@@ -7,6 +7,14 @@ use std::path::{Path, PathBuf};
 use crate::LoadError;
 
 /// A loaded shared library. Dropping it unloads it.
+///
+/// ```
+/// # #[cfg(all(target_os = "linux", target_env = "gnu"))] {
+/// // SAFETY: the C math library has no unsound initializer.
+/// let library = unsafe { gpu_dylib::Library::open("libm.so.6".as_ref()) }.unwrap();
+/// assert!(library.path().is_absolute() && !library.address(c"cos").is_null());
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Library {
     library: libloading::Library,
@@ -14,21 +22,26 @@ pub struct Library {
 }
 
 impl Library {
-    /// Loads a file, or has the system's loader find a bare name.
+    /// Loads a file. A bare name, such as `libcuda.so.1`, is left to the system's loader to find.
+    ///
+    /// # Errors
+    /// [`LoadError::Open`] if the file is missing or truncated, or the loader refuses it.
     ///
     /// # Safety
-    /// The library's initialisers run now and its finalisers on drop. Both must be sound.
+    /// The library's initializers run now, and its finalizers run on drop. Both must be sound.
+    #[doc(alias("dlopen", "LoadLibrary"))]
     pub unsafe fn open(file: &Path) -> Result<Self, LoadError> {
         // The loader takes an empty name to mean the running program.
         if file.as_os_str().is_empty() {
             return Err(LoadError::Open("the file name is empty".into()));
         }
-        if crate::truncation::is_cut_short(file) {
+        if crate::truncation::is_truncated(file) {
             let why = "the file is cut short, as by an unfinished download";
             return Err(LoadError::Open(why.into()));
         }
-        // SAFETY: the caller vouches for the library.
-        let (library, path) = unsafe { os::open(file) }.map_err(|error| refusal(file, &error))?;
+        // SAFETY: the caller guarantees that the library's initializers and finalizers are sound.
+        let (library, path) =
+            unsafe { os::open(file) }.map_err(|error| loader_error(file, &error))?;
         Ok(Self { library, path: path.unwrap_or_else(|| file.to_owned()) })
     }
 
@@ -43,17 +56,18 @@ impl Library {
     }
 
     /// The address of an exported symbol, or null. It is valid while the library is loaded.
+    #[doc(alias("dlsym", "GetProcAddress"))]
     pub fn address(&self, symbol: &CStr) -> *const c_void {
         // SAFETY: any symbol's address is a valid raw pointer, and it is not read here.
         unsafe { self.library.get::<*const c_void>(symbol) }.map_or(std::ptr::null(), |at| *at)
     }
 }
 
-/// The loader's own words, less the file name that they start with.
-fn refusal(file: &Path, error: &libloading::Error) -> LoadError {
-    let words = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+/// The loader's own message, without the file name that it starts with.
+fn loader_error(file: &Path, error: &libloading::Error) -> LoadError {
+    let message = error.source().map_or_else(|| error.to_string(), ToString::to_string);
     let prefix = format!("{}: ", file.display());
-    LoadError::Open(words.strip_prefix(&prefix).unwrap_or(&words).to_owned())
+    LoadError::Open(message.strip_prefix(&prefix).unwrap_or(&message).to_owned())
 }
 
 type Opened = Result<(libloading::Library, Option<PathBuf>), libloading::Error>;
@@ -66,9 +80,9 @@ mod os {
 
     pub(super) unsafe fn open(file: &Path) -> Opened {
         // Lazy binding would turn a missing dependency into an abort at the first call.
-        // SAFETY: the caller vouches for the library.
+        // SAFETY: the caller guarantees that the library's initializers and finalizers are sound.
         let handle = unsafe { Library::open(Some(file), RTLD_NOW | RTLD_LOCAL) }?.into_raw();
-        // SAFETY: the handle is open, and has just left its owner.
+        // SAFETY: the handle is open, and `into_raw` gave up the only ownership of it.
         Ok(unsafe { (Library::from_raw(handle).into(), path_of(handle)) })
     }
 
@@ -121,16 +135,16 @@ mod os {
     }
 
     pub(super) unsafe fn open(file: &Path) -> Opened {
-        // These flags leave out the working folder, where anyone may have put a library.
+        // These flags exclude the working directory, where anyone may have put a library.
         let beside = if file.is_absolute() { LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR } else { 0 };
         let flags = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | beside;
-        // SAFETY: the caller vouches for the library.
+        // SAFETY: the caller guarantees that the library's initializers and finalizers are sound.
         let handle = unsafe { Library::load_with_flags(file, flags) }?.into_raw();
         let mut name = vec![0; 1 << 15];
         // SAFETY: the handle is open, and the buffer has the capacity given.
         let len = unsafe { GetModuleFileNameW(handle, name.as_mut_ptr(), 1 << 15) } as usize;
         let path = (len > 0).then(|| OsString::from_wide(&name[..len]).into());
-        // SAFETY: the handle has just left its owner.
+        // SAFETY: the handle is open, and `into_raw` gave up the only ownership of it.
         Ok((unsafe { Library::from_raw(handle) }.into(), path))
     }
 

@@ -1,4 +1,5 @@
-//! The macro that turns a routine list into a table, and what its expansion calls.
+//! The [`routines!`] macro, which declares a table of function pointers, and the code that its
+//! expansion calls.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::path::Path;
@@ -46,14 +47,21 @@ macro_rules! routines {
 
             /// Loads the required routines. The table owns the library, and unloads it on drop.
             ///
+            /// # Errors
+            /// `LoadError::Missing` lists every required symbol that the library lacks.
+            ///
             /// # Safety
             /// Each listed symbol that the library exports is a function with its prototype.
             pub unsafe fn from_library(library: $crate::Library) -> Result<Self, $crate::LoadError> {
-                // SAFETY: the caller makes the same promise.
+                // SAFETY: the caller guarantees that each symbol has the prototype listed for it.
                 unsafe { Self::load($crate::__private::Symbols::Library(library)) }
             }
 
-            /// Loads the required routines through a closure that gives an address, or null.
+            /// Loads the required routines through a closure that returns a symbol's address, or
+            /// null.
+            ///
+            /// # Errors
+            /// `LoadError::Missing` lists every required symbol for which it returns null.
             ///
             /// # Safety
             /// Each address is that of a function with the symbol's prototype, and stays so while
@@ -64,14 +72,15 @@ macro_rules! routines {
                     + Sync
                     + 'static,
             ) -> Result<Self, $crate::LoadError> {
-                // SAFETY: the caller makes the same promise.
+                // SAFETY: the caller guarantees that each symbol has the prototype listed for it.
                 unsafe { Self::load($crate::__private::Symbols::Lookup(Box::new(lookup))) }
             }
 
             unsafe fn load(symbols: $crate::__private::Symbols) -> Result<Self, $crate::LoadError> {
                 let [$($required),*] = symbols.all([$($crate::__symbol!($required)),*])?;
                 Ok(Self {
-                    // SAFETY: the address is not null, and the caller vouches for its prototype.
+                    // SAFETY: `all` returns no null address, and the caller guarantees the
+                    // prototype.
                     $($required: unsafe {
                         ::std::mem::transmute::<*const ::std::ffi::c_void, $prototypes::$required>(
                             $required,
@@ -92,7 +101,7 @@ macro_rules! routines {
                 #[inline]
                 pub fn $optional(&self) -> Result<$prototypes::$optional, $crate::MissingRoutine> {
                     let symbol = $crate::__symbol!($optional);
-                    // SAFETY: whoever made the table vouched for this symbol's prototype.
+                    // SAFETY: the table's constructor requires this symbol to have this prototype.
                     unsafe { self.$optional.get(&self.symbols, symbol) }
                 }
             )*
@@ -130,10 +139,11 @@ macro_rules! __linked {
             ///
             /// # Safety
             /// Each listed symbol in the program is a function with its prototype.
-            // Compiled only where it is called, so that the feature alone needs no library.
+            // An inline function is compiled only where it is called, so enabling the feature does
+            // not by itself make the library necessary to link.
             #[inline]
             pub unsafe fn linked() -> Result<Self, $crate::LoadError> {
-                // Only their addresses are taken, so these need no parameters.
+                // Only the addresses are taken, so these declarations need no parameters.
                 #[allow(clashing_extern_declarations)]
                 unsafe extern "C" {
                     $(fn $required();)*
@@ -141,23 +151,28 @@ macro_rules! __linked {
                 let symbols = $crate::__private::Symbols::linked(vec![
                     $(($crate::__symbol!($required), $required as unsafe extern "C" fn())),*
                 ]);
-                // SAFETY: the caller makes the same promise.
+                // SAFETY: the caller guarantees that each symbol has the prototype listed for it.
                 unsafe { Self::load(symbols) }
             }
         }
     };
 }
 
-/// Copies the string that a routine returned, or gives `None` for a null pointer.
+/// Copies a C string that a routine returned, or returns `None` for a null pointer.
 ///
 /// # Safety
-/// A pointer that is not null points to a string that ends in NUL.
+/// `string` is null, or points to a NUL-terminated string.
+///
+/// ```
+/// // SAFETY: a C string literal ends in NUL.
+/// assert_eq!(unsafe { gpu_dylib::text(c"12.9".as_ptr()) }.as_deref(), Some("12.9"));
+/// ```
 pub unsafe fn text(string: *const c_char) -> Option<String> {
-    // SAFETY: the caller vouches for the string.
+    // SAFETY: the pointer is not null, so the caller guarantees that its string ends in NUL.
     (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned())
 }
 
-/// An identifier and its NUL as a C string.
+/// Converts a NUL-terminated identifier to a C string at compile time.
 pub const fn symbol(name: &'static str) -> &'static CStr {
     match CStr::from_bytes_with_nul(name.as_bytes()) {
         Ok(symbol) => symbol,
@@ -177,7 +192,7 @@ pub enum Symbols {
 }
 
 impl Symbols {
-    /// These routines, and then whatever the running program can see.
+    /// Looks among `routines` first, and then among the symbols that the running program can see.
     pub fn linked(routines: Vec<(&'static CStr, unsafe extern "C" fn())>) -> Self {
         let program = Library::program();
         Self::Lookup(Box::new(move |symbol| {
@@ -232,7 +247,7 @@ impl<F> Default for Lazy<F> {
 }
 
 impl<F: Copy> Lazy<F> {
-    /// The routine.
+    /// Returns the routine, which is looked up on the first call.
     ///
     /// # Safety
     /// `F` is the function pointer type of `symbol`.
@@ -241,7 +256,7 @@ impl<F: Copy> Lazy<F> {
         const { assert!(size_of::<F>() == size_of::<*const c_void>()) };
         let routine = self.0.get_or_init(|| {
             let address = from.address(symbol);
-            // SAFETY: the address is not null, and the caller vouches for its type.
+            // SAFETY: the address is not null, and the caller guarantees that `F` is its type.
             (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
         });
         routine.ok_or_else(|| MissingRoutine { symbol: name(symbol) })

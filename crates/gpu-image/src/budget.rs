@@ -1,18 +1,19 @@
 //! Keeps time and memory in proportion to the input.
 //!
-//! A small file can name the same bytes a million times, or unpack to gigabytes. So whatever is
-//! reached through an offset, and whatever is unpacked, is paid for here first.
+//! A small file can refer to the same bytes a million times, or decompress to gigabytes. So the
+//! readers charge a budget for everything that they reach through an offset or decompress, before
+//! they do the work.
 
 use std::cell::Cell;
 
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 
-/// Room for a small file that unpacks to a large table of zeros.
+/// Enough for a small file that decompresses to a large table of zeros.
 const BASE: u64 = 256 << 20;
-/// Well above what compression gains on machine code.
+/// Well above the compression ratio of real machine code.
 const PER_INPUT_BYTE: u64 = 128;
 
-/// How many more bytes may be read or made.
+/// The number of bytes that may still be read or decompressed.
 pub(crate) struct Budget(Cell<u64>);
 
 impl Budget {
@@ -22,7 +23,7 @@ impl Budget {
 
     pub(crate) fn spend(&self, bytes: u64) -> Result<()> {
         let left = self.0.get().checked_sub(bytes).ok_or_else(|| {
-            Flaw::Unsupported("it expands to far more than a file of its size should".into())
+            ReadError::Unsupported("it expands to far more than a file of its size should".into())
         })?;
         self.0.set(left);
         Ok(())

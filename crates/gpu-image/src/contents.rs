@@ -1,8 +1,15 @@
-//! What a file holds.
+//! What [`inspect`](crate::inspect) reports about a file.
 
 use std::fmt;
 
-/// A kind of file, or of code in a file.
+/// The format of a file, or of one entry in a container.
+///
+/// ```
+/// let contents = gpu_image::inspect(b".version 8.0 .target sm_80")?;
+/// assert_eq!(contents.format, gpu_image::Format::Ptx);
+/// assert_eq!(contents.format.to_string(), "PTX");
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
@@ -16,8 +23,8 @@ pub enum Format {
     CodeObject,
     /// Clang's container of AMD code objects.
     OffloadBundle,
-    /// An entry of a container that was not read, so that its kernels and globals are unknown:
-    /// a compiler's intermediate code, or code packed in a way that this build cannot undo.
+    /// A container's entry that could not be read, so its kernels and variables are unknown. It is
+    /// a compiler's intermediate code, or is compressed in a way that this build cannot decompress.
     Opaque,
 }
 
@@ -34,24 +41,39 @@ impl fmt::Display for Format {
     }
 }
 
-/// A whole file.
+/// Everything in one file: its format, and the code for each target.
+///
+/// ```
+/// let contents = gpu_image::inspect(b".version 8.0 .target sm_80")?;
+/// let targets: Vec<_> = contents.images.iter().map(|code| &code.target).collect();
+/// assert_eq!(targets, ["sm_80"]);
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Contents {
     /// The format of the file itself.
     pub format: Format,
-    /// One for a plain file, and one for each device entry of a container. Never empty.
+    /// The code for each device entry of a container, or the one image of any other file. Never
+    /// empty.
     pub images: Vec<Code>,
 }
 
-/// The code for one target.
+/// The kernels and variables that were compiled for one target.
+///
+/// ```
+/// let ptx = b".version 8.0 .target sm_90a .global .u32 count; .entry reset() { ret; }";
+/// let code = &gpu_image::inspect(ptx)?.images[0];
+/// assert_eq!((&*code.target, code.kernels.len(), code.globals.len()), ("sm_90a", 1, 1));
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Code {
-    /// Never a container's format.
+    /// The format of this code, which is never that of a container.
     pub format: Format,
-    /// Such as `sm_90a` (for PTX too) or `gfx90a:sramecc+:xnack-`. It is empty for
-    /// [opaque](Format::Opaque) code whose container does not tell it.
+    /// The architecture, such as `sm_90a` (for PTX too) or `gfx90a:sramecc+:xnack-`. It is empty
+    /// for [opaque](Format::Opaque) code whose container does not record it.
     pub target: String,
     /// The kernels, in the file's order.
     pub kernels: Vec<Kernel>,
@@ -65,32 +87,61 @@ impl Code {
     }
 }
 
-/// An entry point.
+/// A `__global__` function.
+///
+/// ```
+/// let ptx = b".version 8.0 .target sm_80 .entry _Z4fillPi(.param .u64 out) { ret; }";
+/// let kernel = &gpu_image::inspect(ptx)?.images[0].kernels[0];
+/// assert_eq!((&*kernel.symbol, kernel.params.as_ref().map(Vec::len)), ("_Z4fillPi", Some(1)));
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name that the driver knows it by, mangled unless it is `extern "C"`.
     pub symbol: String,
-    /// What a launch passes, or `None` where the file does not tell it.
+    /// Its parameters in order, or `None` if the file does not describe them.
     pub params: Option<Vec<Param>>,
 }
 
 /// One parameter of a kernel.
+///
+/// ```
+/// let ptx = b".version 8.0 .target sm_80 .entry k(.param .u8 flag, .param .f64 x) { ret; }";
+/// let contents = gpu_image::inspect(ptx)?;
+/// let x = contents.images[0].kernels[0].params.as_ref().unwrap()[1];
+/// assert_eq!((x.offset, x.size, x.align), (8, 8, Some(8)));
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
+#[doc(alias = "cuFuncGetParamInfo")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Param {
-    /// Where it starts in the block of arguments. PTX gives no offsets, so these follow C's rules;
-    /// from a parameter aligned to more than 16 on, the assembler may choose others.
+    /// Its byte offset in the kernel's argument buffer. PTX records no offsets, so for PTX they are
+    /// computed by C's layout rules. After a parameter that is aligned to more than 16 bytes, the
+    /// assembler may choose other offsets.
     pub offset: u32,
     /// Its size in bytes.
     pub size: u32,
-    /// Its alignment, where the format tells it.
+    /// Its alignment in bytes, if the format records it.
     pub align: Option<u32>,
-    /// What it holds, as far as the format tells it.
+    /// The kind of value, as far as the format records it.
     pub kind: ParamKind,
 }
 
-/// What a parameter is known to hold.
+/// The kind of value that a parameter is known to hold.
+///
+/// ```
+/// use gpu_image::ParamKind::{Bytes, Float};
+///
+/// let ptx = b".version 8.0 .target sm_80 .address_size 64
+///             .entry k(.param .f32 a, .param .u64 b) { ret; }";
+/// let contents = gpu_image::inspect(ptx)?;
+/// let params = contents.images[0].kernels[0].params.as_ref().unwrap();
+/// // In PTX, a 64-bit integer may be a pointer.
+/// assert_eq!([params[0].kind, params[1].kind], [Float, Bytes]);
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ParamKind {
@@ -100,11 +151,18 @@ pub enum ParamKind {
     Integer,
     /// A floating-point number.
     Float,
-    /// Not told: a struct, or any of the others.
+    /// Unknown: a struct, or a value whose kind the format does not record.
     Bytes,
 }
 
 /// A `__device__` or `__constant__` variable.
+///
+/// ```
+/// let ptx = b".version 8.0 .target sm_80 .const .f32 weights[9];";
+/// let weights = &gpu_image::inspect(ptx)?.images[0].globals[0];
+/// assert_eq!((&*weights.symbol, weights.size), ("weights", 36));
+/// # Ok::<(), gpu_image::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Global {

@@ -1,16 +1,19 @@
-//! Checked little-endian reading.
+//! Reads little-endian numbers and byte ranges, with bounds checks.
 
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 
 /// The `len` bytes at `offset`. `what` names them in the error.
 pub(crate) fn range<'a>(bytes: &'a [u8], offset: u64, len: u64, what: &str) -> Result<&'a [u8]> {
     let get = || bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(len).ok()?);
     get().ok_or_else(|| {
-        Flaw::Damaged(format!("{what} needs {len} bytes at offset {offset} of {}", bytes.len()))
+        ReadError::Damaged(format!(
+            "{what} needs {len} bytes at offset {offset} of {}",
+            bytes.len()
+        ))
     })
 }
 
-/// A position in some bytes, with their name for errors.
+/// Reads through a slice from front to back. `what` names the slice in errors.
 pub(crate) struct Cursor<'a> {
     rest: &'a [u8],
     what: &'static str,
@@ -28,7 +31,11 @@ impl<'a> Cursor<'a> {
     pub(crate) fn take(&mut self, len: u64) -> Result<&'a [u8]> {
         let parts = usize::try_from(len).ok().and_then(|len| self.rest.split_at_checked(len));
         let (taken, rest) = parts.ok_or_else(|| {
-            Flaw::Damaged(format!("{} lacks {} bytes", self.what, len - self.rest.len() as u64))
+            ReadError::Damaged(format!(
+                "{} lacks {} bytes",
+                self.what,
+                len - self.rest.len() as u64
+            ))
         })?;
         self.rest = rest;
         Ok(taken)
@@ -57,7 +64,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A name from a file, as text.
+/// Converts a symbol or a target name from the file to a `String`.
 pub(crate) fn text(name: &[u8]) -> Result<String> {
-    String::from_utf8(name.to_vec()).map_err(|_| Flaw::damaged("a name is not UTF-8"))
+    String::from_utf8(name.to_vec()).map_err(|_| ReadError::damaged("a name is not UTF-8"))
 }

@@ -1,191 +1,135 @@
-//! The part of 64-bit little-endian ELF that both vendors use.
+//! Reads the 64-bit little-endian ELF files of both vendors, with the `object` crate.
 //!
-//! Unlike a general reader, it checks every extent at once, as the driver may follow any of them.
+//! `object` checks a range only when it is read. A driver may follow any of them, so [`Elf::read`]
+//! checks every section and segment up front.
 
-use std::ffi::CStr;
+use object::LittleEndian as LE;
+use object::elf::{self, FileHeader64, SectionHeader64};
+use object::read::elf::{FileHeader, Note, ProgramHeader, SectionHeader, SectionTable, Sym};
 
 use crate::budget::Budget;
-use crate::cursor::{Cursor, range};
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 
-pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+pub(crate) const MAGIC: &[u8] = &elf::ELFMAG;
 
-const SECTION_HEADER: u64 = 64;
-const PROGRAM_HEADER: u64 = 56;
-const SYMBOL: usize = 24;
-
-const NULL: u32 = 0;
-pub(crate) const NO_BITS: u32 = 8;
-const EXTENDED_INDICES: u32 = 18;
-pub(crate) const SYMBOL_TABLE: u32 = 2;
-pub(crate) const NOTE: u32 = 7;
-pub(crate) const DYNAMIC_SYMBOL_TABLE: u32 = 11;
-
-/// Section indices from here on have special meanings.
-const RESERVED_INDEX: u16 = 0xff00;
-/// Stands for a count or an index that is too large for its field, and is stored elsewhere.
-const ESCAPE: u16 = 0xffff;
-
-pub(crate) const OBJECT: u8 = 1;
-pub(crate) const FUNCTION: u8 = 2;
+pub(crate) type Header = FileHeader64<LE>;
 
 pub(crate) struct Elf<'a> {
     pub(crate) abi_version: u8,
     pub(crate) flags: u32,
     pub(crate) sections: Vec<Section<'a>>,
+    bytes: &'a [u8],
+    table: SectionTable<'a, Header>,
     budget: &'a Budget,
 }
 
 pub(crate) struct Section<'a> {
     pub(crate) name: &'a [u8],
+    /// Its `sh_type`.
     pub(crate) kind: u32,
     pub(crate) data: &'a [u8],
-    link: u32,
 }
 
 pub(crate) struct Symbol<'a> {
     pub(crate) name: &'a [u8],
+    /// Its `st_type`.
     pub(crate) kind: u8,
+    /// Its `st_other`, where NVIDIA keeps flags.
     pub(crate) other: u8,
     pub(crate) size: u64,
     /// The name of the section that defines it.
     pub(crate) section: &'a [u8],
 }
 
-struct SectionHeader {
-    name: u32,
-    kind: u32,
-    offset: u64,
-    size: u64,
-    link: u32,
-    info: u32,
-}
-
-impl SectionHeader {
-    fn read(bytes: &[u8]) -> Result<Self> {
-        let mut at = Cursor::new(bytes, "a section header");
-        let (name, kind) = (at.u32()?, at.u32()?);
-        at.take(16)?;
-        Ok(Self {
-            name,
-            kind,
-            offset: at.u64()?,
-            size: at.u64()?,
-            link: at.u32()?,
-            info: at.u32()?,
-        })
-    }
-}
-
-/// The processor that an ELF file is for.
+/// The `e_machine` of an ELF file. It is read even from a file that is cut short, so that the error
+/// can name the format.
 pub(crate) fn machine(bytes: &[u8]) -> Option<u16> {
-    Some(u16::from_le_bytes([*bytes.get(18)?, *bytes.get(19)?]))
+    bytes
+        .get(std::mem::offset_of!(Header, e_machine)..)?
+        .first_chunk()
+        .copied()
+        .map(u16::from_le_bytes)
 }
 
 impl<'a> Elf<'a> {
-    /// `bodiless` lists the vendor's kinds of section that have a size but no bytes in the file.
-    pub(crate) fn read(bytes: &'a [u8], bodiless: &[u32], budget: &'a Budget) -> Result<Self> {
-        let mut at = Cursor::new(bytes, "the ELF header");
-        let ident = at.take(16)?;
-        if !ident.starts_with(MAGIC) {
-            return Err(Flaw::damaged("it does not start with an ELF header"));
-        }
-        if ident[4..6] != [2, 1] {
-            return Err(Flaw::Unsupported("it is not 64-bit little-endian ELF".into()));
-        }
-        at.take(16)?;
-        let (programs_at, sections_at, flags) = (at.u64()?, at.u64()?, at.u32()?);
-        at.take(2)?;
-        let (program_size, programs) = (at.u16()?, at.u16()?);
-        let (section_size, sections, names) = (at.u16()?, at.u16()?, at.u16()?);
-        if sections_at == 0 {
-            return Err(Flaw::Unsupported("its section table is stripped".into()));
-        }
-        if u64::from(section_size) != SECTION_HEADER
-            || (programs != 0 && u64::from(program_size) != PROGRAM_HEADER)
+    /// `nobits` lists the vendor's section types that, like `SHT_NOBITS`, have a size but take no
+    /// bytes in the file.
+    pub(crate) fn read(bytes: &'a [u8], nobits: &[u32], budget: &'a Budget) -> Result<Self> {
+        if let [0x7f, b'E', b'L', b'F', class, order, ..] = *bytes
+            && (class, order) != (elf::ELFCLASS64, elf::ELFDATA2LSB)
         {
-            return Err(Flaw::damaged("its table entries have the wrong size"));
+            return Err(ReadError::Unsupported("it is not 64-bit little-endian ELF".into()));
+        }
+        let header = Header::parse(bytes).map_err(invalid("the ELF header"))?;
+        if header.e_shoff(LE) == 0 {
+            return Err(ReadError::Unsupported("its section table is stripped".into()));
+        }
+        let table = header.sections(LE, bytes).map_err(invalid("the section table"))?;
+        let segments = header.program_headers(LE, bytes).map_err(invalid("the segment table"))?;
+        if segments.is_empty() && header.e_phnum(LE) != 0 {
+            return Err(ReadError::damaged("its segment table is missing"));
+        }
+        if segments.iter().any(|segment| segment.data(LE, bytes).is_err()) {
+            return Err(ReadError::damaged("a segment runs past the end of the file"));
         }
 
-        let what = "the section table";
-        let first = SectionHeader::read(range(bytes, sections_at, SECTION_HEADER, what)?)?;
-        let sections = if sections == 0 { first.size } else { sections.into() };
-        let names = if names == ESCAPE { first.link } else { names.into() };
-        let programs = if programs == ESCAPE { first.info } else { programs.into() };
-
-        check_segments(bytes, programs_at, programs)?;
-        let table = range(bytes, sections_at, sections.saturating_mul(SECTION_HEADER), what)?;
-        let headers = table.chunks_exact(SECTION_HEADER as usize).map(SectionHeader::read);
-        let headers = headers.collect::<Result<Vec<_>>>()?;
-        let data = |header: &SectionHeader| match header.kind {
-            kind if kind == NULL || kind == NO_BITS || bodiless.contains(&kind) => Ok(&[][..]),
-            _ => range(bytes, header.offset, header.size, "a section"),
+        let section = |header: &SectionHeader64<LE>| {
+            let name = table.section_name(LE, header).map_err(invalid("a section's name"))?;
+            let kind = header.sh_type(LE);
+            let data = match kind == elf::SHT_NULL || nobits.contains(&kind) {
+                true => &[],
+                false => header.data(LE, bytes).map_err(invalid("a section"))?,
+            };
+            // Sections may overlap, so each is charged to the budget before anything reads it.
+            budget.spend((name.len() + data.len()) as u64)?;
+            Ok(Section { name, kind, data })
         };
-        let names = data(headers.get(names as usize).ok_or_else(no_such_section)?)?;
-        let section = |header: &SectionHeader| {
-            let name = string(names, header.name, budget)?;
-            let data = data(header)?;
-            // Sections may overlap, so each is paid for before anything reads it.
-            budget.spend(data.len() as u64)?;
-            Ok(Section { name, kind: header.kind, data, link: header.link })
-        };
-        let sections = headers.iter().map(section).collect::<Result<_>>()?;
-        Ok(Self { abi_version: ident[8], flags, sections, budget })
+        let sections = table.iter().map(section).collect::<Result<_>>()?;
+        let (abi_version, flags) = (header.e_ident.abi_version, header.e_flags(LE));
+        Ok(Self { abi_version, flags, sections, bytes, table, budget })
     }
 
-    /// The symbols that the first table of that kind defines in some section.
+    /// The defined symbols of the first `SHT_SYMTAB` or `SHT_DYNSYM` section, as `kind` chooses.
     pub(crate) fn symbols(&self, kind: u32) -> Result<Vec<Symbol<'a>>> {
-        let of_kind = |kind| self.sections.iter().find(|section| section.kind == kind);
-        let table = of_kind(kind).ok_or_else(|| Flaw::damaged("it has no symbol table"))?;
-        let extended = of_kind(EXTENDED_INDICES).map_or(&[][..], |section| section.data);
-        let names = self.section(table.link)?.data;
+        let table =
+            self.table.symbols(LE, self.bytes, kind).map_err(invalid("the symbol table"))?;
+        if table.section().0 == 0 {
+            return Err(ReadError::damaged("it has no symbol table"));
+        }
         let mut symbols = Vec::new();
-        for (index, entry) in table.data.chunks(SYMBOL).enumerate() {
-            let mut at = Cursor::new(entry, "a symbol");
-            let name = string(names, at.u32()?, self.budget)?;
-            let (info, other, section) = (at.u8()?, at.u8()?, at.u16()?);
-            let (_address, size) = (at.u64()?, at.u64()?);
-            let section = match section {
-                ESCAPE => {
-                    let what = "a symbol's section index";
-                    Cursor::new(range(extended, index as u64 * 4, 4, what)?, what).u32()?
-                }
-                0 | RESERVED_INDEX.. => continue,
-                section => section.into(),
-            };
-            let section = self.section(section)?.name;
-            symbols.push(Symbol { name, kind: info & 0xf, other, size, section });
+        for (index, symbol) in table.enumerate() {
+            let name = table.symbol_name(LE, symbol).map_err(invalid("a symbol's name"))?;
+            self.budget.spend(name.len() as u64)?;
+            let section = table.symbol_section(LE, symbol, index).map_err(invalid("a symbol"))?;
+            let Some(section) = section else { continue };
+            let section = self.sections.get(section.0).ok_or_else(|| {
+                ReadError::damaged("it refers to a section that it does not have")
+            })?;
+            symbols.push(Symbol {
+                name,
+                kind: symbol.st_type(),
+                other: symbol.st_other(),
+                size: symbol.st_size(LE),
+                section: section.name,
+            });
         }
         Ok(symbols)
     }
 
-    fn section(&self, index: u32) -> Result<&Section<'a>> {
-        self.sections.get(index as usize).ok_or_else(no_such_section)
-    }
-}
-
-fn check_segments(bytes: &[u8], offset: u64, count: u32) -> Result<()> {
-    let table = range(bytes, offset, u64::from(count) * PROGRAM_HEADER, "the segment table")?;
-    for header in table.chunks_exact(PROGRAM_HEADER as usize) {
-        let mut at = Cursor::new(header, "a segment header");
-        at.take(8)?;
-        let offset = at.u64()?;
-        at.take(16)?;
-        match at.u64()? {
-            0 => {}
-            len => _ = range(bytes, offset, len, "a segment")?,
+    /// The notes of every `SHT_NOTE` section.
+    pub(crate) fn notes(&self) -> Result<Vec<Note<'a, Header>>> {
+        let mut notes = Vec::new();
+        for section in self.table.iter() {
+            let found = section.notes(LE, self.bytes).map_err(invalid("a note"))?;
+            for note in found.into_iter().flatten() {
+                self.budget.spend(size_of::<Note<'a, Header>>() as u64)?;
+                notes.push(note.map_err(invalid("a note"))?);
+            }
         }
+        Ok(notes)
     }
-    Ok(())
 }
 
-fn no_such_section() -> Flaw {
-    Flaw::damaged("it refers to a section that it does not have")
-}
-
-fn string<'a>(table: &'a [u8], offset: u32, budget: &Budget) -> Result<&'a [u8]> {
-    let name = table.get(offset as usize..).and_then(|rest| CStr::from_bytes_until_nul(rest).ok());
-    let name = name.ok_or_else(|| Flaw::damaged("a name runs out of its table"))?.to_bytes();
-    budget.spend(name.len() as u64)?;
-    Ok(name)
+fn invalid(part: &'static str) -> impl Fn(object::Error) -> ReadError {
+    move |error| ReadError::Damaged(format!("{part} cannot be read ({error})"))
 }

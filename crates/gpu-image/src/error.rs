@@ -1,20 +1,30 @@
 //! Why a file is refused.
 
-use std::fmt;
-
 use crate::Format;
 
-/// Why a file is refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why [`inspect`](crate::inspect) or [`measure`](crate::measure) refused a file.
+///
+/// ```
+/// use gpu_image::{Error, Format, inspect};
+///
+/// assert!(matches!(inspect(b"__global__ void k() {}"), Err(Error::Foreign { .. })));
+/// let cut_short = inspect(b".version 8.0 .target sm_80 .entry k(");
+/// assert!(matches!(cut_short, Err(Error::Damaged { format: Format::Ptx, .. })));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It is not GPU code.
+    /// The file is not GPU code.
+    #[error(
+        "expected PTX, a cubin, a fatbin, an AMD code object or an offload bundle, but found {found}"
+    )]
     #[non_exhaustive]
     Foreign {
-        /// What it seems to be.
+        /// What it seems to be instead, such as "LLVM bitcode".
         found: &'static str,
     },
-    /// It is cut short, or contradicts itself.
+    /// The file is truncated, or its headers contradict each other.
+    #[error("the {format} is truncated or damaged: {reason}")]
     #[non_exhaustive]
     Damaged {
         /// The format of the innermost part that is wrong.
@@ -22,47 +32,30 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
-    /// It may be whole, but cannot be checked.
+    /// The file may be valid, but uses a version or a feature that this crate cannot check.
+    #[error("the {format} cannot be read: {reason}")]
     #[non_exhaustive]
     Unsupported {
         /// The format of the innermost part that cannot be read.
         format: Format,
-        /// What stands in the way.
+        /// The version or feature that is not supported.
         reason: String,
     },
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Foreign { found } => write!(
-                f,
-                "expected PTX, a cubin, a fatbin, an AMD code object or an offload bundle, but found {found}"
-            ),
-            Self::Damaged { format, reason } => {
-                write!(f, "the {format} is truncated or damaged: {reason}")
-            }
-            Self::Unsupported { format, reason } => {
-                write!(f, "the {format} cannot be read: {reason}")
-            }
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// An [`Error`] from a reader that serves several formats, and so cannot name one.
+/// An [`Error`] that does not name its format yet. Readers such as the ELF one serve several
+/// formats, so their caller adds it with [`within`](Self::within).
 #[derive(Debug)]
-pub(crate) enum Flaw {
+pub(crate) enum ReadError {
     Damaged(String),
     Unsupported(String),
-    /// An entry's error, which names the entry's format already.
+    /// The error of a container's entry, which already names that entry's format.
     Inner(Error),
 }
 
-pub(crate) type Result<T, E = Flaw> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = ReadError> = std::result::Result<T, E>;
 
-impl Flaw {
+impl ReadError {
     pub(crate) fn damaged(reason: impl Into<String>) -> Self {
         Self::Damaged(reason.into())
     }

@@ -2,25 +2,33 @@
 
 use crate::{Code, Format};
 
-/// How well code suits a device. Of two, the greater is the one to load.
+/// How well some [`Code`] suits a device. Load the code whose fit is the greatest.
+///
+/// Machine code ranks above PTX, and a closer architecture above a more distant one.
+///
+/// ```
+/// let fit = |ptx: &str| gpu_image::inspect(ptx.as_bytes()).unwrap().images[0].fit("sm_90");
+/// assert!(fit(".version 8.0 .target sm_80") > fit(".version 8.0 .target sm_52"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fit {
     class: Class,
-    /// The architecture's number, then how much else the code's target pins down.
+    /// The architecture's number, and then how specific the target's suffix or feature list is.
     closeness: (u32, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
-    /// Only the driver can tell.
+    /// It may run, but only the driver can tell.
     Possible,
-    /// The driver has to compile it first.
+    /// PTX, which the driver has to compile first.
     Portable,
+    /// Machine code for the device.
     Native,
 }
 
 impl Code {
-    /// How well this suits a device with that target, or `None` if the device cannot run it.
+    /// How well this code suits a device of that target, or `None` if the device cannot run it.
     ///
     /// ```
     /// let ptx = b".version 8.0 .target sm_80 .address_size 64";

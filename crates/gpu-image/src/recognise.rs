@@ -2,14 +2,19 @@
 
 use crate::amd::{bundle, code_object};
 use crate::budget::Budget;
-use crate::error::Flaw;
+use crate::error::ReadError;
 use crate::nvidia::{cubin, fatbin, ptx};
 use crate::{Contents, Error, Format, elf};
 
-/// Checks that `bytes` are one whole file of GPU code, and lists what it holds.
+/// Checks that `bytes` are one complete file of GPU code, and lists its targets and kernels.
 ///
-/// PTX may end in NUL bytes, and need not: add one before a driver reads it. PTX has no length of
-/// its own, so text that is cut between two top-level statements is taken as a smaller module.
+/// PTX may end in NUL bytes, but need not, so add one before a driver reads it. PTX does not record
+/// its own length, so text that is cut between two top-level statements reads as a smaller module.
+///
+/// # Errors
+/// [`Error::Foreign`] if the bytes are not GPU code, [`Error::Damaged`] if they are truncated or
+/// inconsistent, and [`Error::Unsupported`] if their version or size cannot be checked.
+#[doc(alias("cuobjdump", "roc-obj-ls"))]
 pub fn inspect(bytes: &[u8]) -> Result<Contents, Error> {
     let budget = &Budget::for_input(bytes.len());
     let is_elf = |machine| bytes.starts_with(elf::MAGIC) && elf::machine(bytes) == Some(machine);
@@ -30,14 +35,14 @@ pub fn inspect(bytes: &[u8]) -> Result<Contents, Error> {
     };
     match images {
         Ok(images) if images.is_empty() => {
-            Err(Flaw::damaged("it holds no GPU code").within(format))
+            Err(ReadError::damaged("it holds no GPU code").within(format))
         }
         Ok(images) => Ok(Contents { format, images }),
-        Err(flaw) => Err(flaw.within(format)),
+        Err(error) => Err(error.within(format)),
     }
 }
 
-/// Names the files that people take for GPU code.
+/// Describes a file that is not GPU code, for the error message.
 fn describe(bytes: &[u8]) -> &'static str {
     if bytes.is_empty() {
         "an empty file"

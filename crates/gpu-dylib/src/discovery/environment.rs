@@ -1,10 +1,18 @@
-//! The machine as a search sees it: a platform, a file system and variables.
+//! What a search needs to know about the machine: its platform, file system and variables.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-/// Whose file names and folder layouts apply.
+/// The operating system whose library names and folder layouts a search uses.
+///
+/// ```
+/// use gpu_dylib::{Environment, Platform};
+///
+/// // Variable names ignore case on Windows, whichever system this runs on.
+/// let windows = Environment::new(Platform::Windows, "/").with("Path", "tools");
+/// assert!(windows.variable("PATH").is_some());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Platform {
@@ -14,7 +22,18 @@ pub enum Platform {
     Windows,
 }
 
-/// What a [`Search`](crate::Search) reads. A test makes one up, and leaves the process alone.
+/// The platform, file system and variables that a [`Search`](crate::Search) reads.
+///
+/// Programs use [`current`](Self::current). A test builds its own with [`new`](Self::new), and so
+/// need not change the process's variables.
+///
+/// ```
+/// use gpu_dylib::{Environment, Platform};
+///
+/// let environment = Environment::new(Platform::Linux, "/sandbox").with("CUDA_HOME", "/opt/cuda");
+/// assert_eq!(environment.variable("CUDA_HOME").unwrap(), "/opt/cuda");
+/// assert_eq!(environment.fixed("/usr/lib"), std::path::Path::new("/sandbox/usr/lib"));
+/// ```
 #[derive(Clone)]
 pub struct Environment {
     platform: Platform,
@@ -31,7 +50,7 @@ impl std::fmt::Debug for Environment {
 }
 
 impl Environment {
-    /// This process's own.
+    /// The environment of this process.
     pub fn current() -> Self {
         let platform = if cfg!(windows) { Platform::Windows } else { Platform::Linux };
         let named =
@@ -39,12 +58,12 @@ impl Environment {
         named.fold(Self::new(platform, "/"), |all, (name, value)| all.with(&name, value))
     }
 
-    /// One with no variables, in which fixed paths such as `/usr/lib` lie under `root`.
+    /// An environment with no variables, in which system paths such as `/usr/lib` lie under `root`.
     pub fn new(platform: Platform, root: impl Into<PathBuf>) -> Self {
         Self { platform, root: root.into(), variables: BTreeMap::new() }
     }
 
-    /// Sets a variable. Paths in it are taken as they stand, not under the root.
+    /// Sets a variable. Paths in its value are used as they are, and are not put under the root.
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.insert(self.key(name), value.into());
@@ -68,19 +87,19 @@ impl Environment {
         self.variables.get(&self.key(name)).map(OsString::as_os_str).filter(|v| !v.is_empty())
     }
 
-    /// The folders that a variable lists. Relative ones are left out, so that the working folder
-    /// never decides what code is loaded.
+    /// The folders in a `PATH`-style variable. Relative ones are left out, so that the working
+    /// directory never decides what code is loaded.
     pub fn folders_in(&self, name: &str) -> Vec<PathBuf> {
         let folders = self.variable(name).into_iter().flat_map(std::env::split_paths);
         folders.filter(|folder| folder.is_absolute()).collect()
     }
 
-    /// A fixed path, such as `/opt/cuda`, under the root.
+    /// Resolves a well-known path, such as `/opt/cuda`, under the root.
     pub fn fixed(&self, path: &str) -> PathBuf {
         self.root.join(path.trim_start_matches('/'))
     }
 
-    /// What `parent` holds whose name starts with `prefix`, the highest version first.
+    /// The entries of `parent` whose names start with `prefix`, from the highest version down.
     pub fn versions_in(&self, parent: &Path, prefix: &str) -> Vec<PathBuf> {
         names_in(parent, |name| name.starts_with(prefix)).iter().map(|n| parent.join(n)).collect()
     }
@@ -91,7 +110,7 @@ impl Environment {
         (self.platform == Platform::Linux && folder.is_dir()).then_some(folder)
     }
 
-    /// The folders that the user adds to the loader's path.
+    /// The folders of `LD_LIBRARY_PATH`, or on Windows of `PATH`.
     pub fn loader_folders(&self) -> Vec<PathBuf> {
         match self.platform {
             Platform::Linux => self.folders_in("LD_LIBRARY_PATH"),
@@ -99,7 +118,8 @@ impl Environment {
         }
     }
 
-    /// The system's library folders, NixOS's among them. A loader with no cache misses some.
+    /// The system's library folders, including those of NixOS. The loader itself misses some of
+    /// them when it has no cache.
     pub fn system_folders(&self) -> Vec<PathBuf> {
         let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
         let linux = [
@@ -127,7 +147,7 @@ impl Environment {
         }
     }
 
-    /// `relative` under each folder that the variable lists.
+    /// Joins `relative` to each folder that the variable lists.
     pub fn under(&self, variable: &str, relative: &str) -> Vec<PathBuf> {
         let join = |base: PathBuf| relative.split('/').fold(base, |path, part| path.join(part));
         self.folders_in(variable).into_iter().map(join).collect()

@@ -41,7 +41,8 @@ impl Environment {
         prefixes
     }
 
-    /// pyenv's programs are scripts that choose a version: the selected one first, then the rest.
+    /// pyenv's shims choose a Python when they run, so this lists every installed version, with the
+    /// selected one first.
     fn pyenv_prefixes(&self, root: &Path) -> Vec<PathBuf> {
         let selected = match self.variable("PYENV_VERSION") {
             Some(version) => version.to_string_lossy().into_owned(),

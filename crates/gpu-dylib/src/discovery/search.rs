@@ -8,15 +8,28 @@ use super::Environment;
 use super::environment::names_in;
 use crate::{Attempt, NotFound};
 
-/// Where to look for one library, in order. Building it reads no folder and loads nothing.
+/// An ordered list of the places to look for one library. Building it reads no folder and loads
+/// nothing.
+///
+/// ```
+/// use gpu_dylib::{Environment, Platform, Search};
+///
+/// let search = |environment: &Environment| {
+///     Search::new(environment, "zlib", "ZLIB_LIBRARY", &["libz.so.1"]).loader().candidates()
+/// };
+/// let plain = Environment::new(Platform::Linux, "/");
+/// assert_eq!(search(&plain), [std::path::Path::new("libz.so.1")]);
+/// // The variable overrides every other place.
+/// assert_eq!(search(&plain.with("ZLIB_LIBRARY", "/opt/z.so")), [std::path::Path::new("/opt/z.so")]);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Search {
     what: &'static str,
     overridden_by: Option<&'static str>,
     names: &'static [&'static str],
     versioned: Option<(&'static str, &'static str)>,
-    /// Whether one file was named, so that no place can be added.
-    closed: bool,
+    /// Whether the user named one file. No other place is added then.
+    is_explicit: bool,
     places: Vec<Place>,
 }
 
@@ -51,31 +64,32 @@ impl Search {
 
     /// Starts a search that no variable overrides.
     pub fn named(what: &'static str, names: &'static [&'static str]) -> Self {
-        Self { names, closed: false, places: Vec::new(), ..Self::only(what, "") }
+        Self { names, is_explicit: false, places: Vec::new(), ..Self::only(what, "") }
     }
 
     /// A search that tries one file and nothing else.
     pub fn only(what: &'static str, file: impl Into<PathBuf>) -> Self {
         let places = vec![Place::File(file.into())];
-        Self { what, overridden_by: None, names: &[], versioned: None, closed: true, places }
+        Self { what, overridden_by: None, names: &[], versioned: None, is_explicit: true, places }
     }
 
-    /// In folders, also takes any file named `prefix`, a version, `suffix`, the highest first. This
-    /// finds releases newer than the program.
+    /// Also accepts, in each folder, any file whose name is `prefix`, a version number and
+    /// `suffix`, from the highest version down. This finds releases that are newer than the
+    /// program.
     #[must_use]
     pub fn versioned(mut self, prefix: &'static str, suffix: &'static str) -> Self {
         self.versioned = Some((prefix, suffix));
         self
     }
 
-    /// Next, gives each usual name to the system's loader.
+    /// Adds the system loader's own search, for each of the usual names, as the next place.
     #[must_use]
     pub fn loader(self) -> Self {
         let names = self.names;
         self.then(names.iter().map(|name| Place::File(name.into())))
     }
 
-    /// Next, looks in these folders.
+    /// Adds these folders as the next places.
     #[must_use]
     pub fn folders(self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
         self.then(folders.into_iter().map(Place::Folder))
@@ -83,7 +97,7 @@ impl Search {
 
     fn then(mut self, places: impl Iterator<Item = Place>) -> Self {
         for place in places {
-            if !self.closed && !self.places.contains(&place) {
+            if !self.is_explicit && !self.places.contains(&place) {
                 self.places.push(place);
             }
         }
@@ -92,7 +106,7 @@ impl Search {
 
     /// Whether one file was named, by the variable or through [`only`](Self::only).
     pub fn is_explicit(&self) -> bool {
-        self.closed
+        self.is_explicit
     }
 
     /// The files, bare names and folders that it looks at, in order. It reads no folder.
@@ -106,7 +120,11 @@ impl Search {
         self.steps().filter_map(file).collect()
     }
 
-    /// Gives what `load` makes of the first candidate that it accepts. Later folders are not read.
+    /// Calls `load` on each candidate in turn, and returns its first success. Later folders are not
+    /// read.
+    ///
+    /// # Errors
+    /// [`NotFound`], with every place that was tried and the error that `load` gave for it.
     pub fn find<T, E: Display>(
         &self,
         mut load: impl FnMut(&Path) -> Result<T, E>,

@@ -2,59 +2,53 @@
 
 use std::collections::HashSet;
 
+use object::LittleEndian;
+use object::elf::{EM_AMDGPU, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT};
+
 use super::message_pack::Reader;
 use crate::budget::Budget;
-use crate::cursor::{Cursor, text};
-use crate::elf::{self, Elf};
-use crate::error::{Flaw, Result};
+use crate::cursor::text;
+use crate::elf::Elf;
+use crate::error::{ReadError, Result};
 use crate::{Code, Format, Global, Kernel, Param, ParamKind};
 
-pub(crate) const MACHINE: u16 = 224;
+pub(crate) const MACHINE: u16 = EM_AMDGPU;
 
-/// The kind of note that holds the metadata.
+/// `NT_AMDGPU_METADATA`: the note that describes the kernels, in MessagePack.
 const METADATA: u32 = 32;
 
 pub(crate) fn read(bytes: &[u8], budget: &Budget) -> Result<Code> {
     let elf = Elf::read(bytes, &[], budget)?;
-    // The ELF header counts code object versions from 2.
+    // An ABI version of 0 stands for code object version 2.
     if elf.abi_version < 2 {
-        return Err(Flaw::Unsupported("its version is below 4; compile it again".into()));
+        return Err(ReadError::Unsupported("its version is below 4; compile it again".into()));
     }
     let mut code = Code::new(Format::CodeObject, String::new());
     let mut descriptors = HashSet::new();
-    for section in elf.sections.iter().filter(|section| section.kind == elf::NOTE) {
-        let mut at = Cursor::new(section.data, "a note");
-        while !at.rest().is_empty() {
-            let (owner_len, len, kind) = (at.u32()?, at.u32()?, at.u32()?);
-            let (owner, note) = (padded(&mut at, owner_len)?, padded(&mut at, len)?);
-            // A linker leaves one such note for each object that went in.
-            if owner == b"AMDGPU\0" && kind == METADATA {
-                metadata(note, &mut code, &mut descriptors)?;
-            }
+    for note in elf.notes()? {
+        // A linked file has one such note for each object file that went into it.
+        if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == METADATA {
+            metadata(note.desc(), &mut code, &mut descriptors)?;
         }
     }
     if code.target.is_empty() {
-        return Err(Flaw::damaged("it has no metadata that names its target"));
+        return Err(ReadError::damaged("it has no metadata that names its target"));
     }
 
     // The loader sees only dynamic symbols, but an object that is not linked yet has none.
-    let linked = elf.sections.iter().any(|section| section.kind == elf::DYNAMIC_SYMBOL_TABLE);
-    for symbol in elf.symbols(if linked { elf::DYNAMIC_SYMBOL_TABLE } else { elf::SYMBOL_TABLE })? {
+    let linked = elf.sections.iter().any(|section| section.kind == SHT_DYNSYM);
+    for symbol in elf.symbols(if linked { SHT_DYNSYM } else { SHT_SYMTAB })? {
         let is_internal =
             descriptors.contains(symbol.name) || symbol.name.starts_with(b"__hip_cuid_");
-        if symbol.kind == elf::OBJECT && !is_internal {
+        if symbol.kind == STT_OBJECT && !is_internal {
             code.globals.push(Global { symbol: text(symbol.name)?, size: symbol.size });
         }
     }
     Ok(code)
 }
 
-fn padded<'a>(at: &mut Cursor<'a>, len: u32) -> Result<&'a [u8]> {
-    let field = at.take(len.into())?;
-    at.take((len.wrapping_neg() % 4).into())?;
-    Ok(field)
-}
-
+/// Adds a note's target and kernels to `code`. Each kernel has a descriptor, whose symbol looks like
+/// a variable's, so those symbols are collected in `descriptors`.
 fn metadata<'a>(
     note: &'a [u8],
     code: &mut Code,
@@ -70,7 +64,7 @@ fn metadata<'a>(
                 b".args" => reader.array(|reader| param(reader).map(|param| params.extend(param))),
                 _ => reader.skip(),
             })?;
-            let symbol = text(name.ok_or_else(|| Flaw::damaged("a kernel has no name"))?)?;
+            let symbol = text(name.ok_or_else(|| ReadError::damaged("a kernel has no name"))?)?;
             code.kernels.push(Kernel { symbol, params: Some(params) });
             Ok(())
         }),
@@ -84,7 +78,7 @@ pub(super) fn target(id: &[u8]) -> Result<String> {
     text(start.map_or(&[], |start| &id[start + 1..]))
 }
 
-/// Reads an argument, or gives `None` for one that the runtime supplies.
+/// Reads an argument. Returns `None` for a hidden one, which the runtime supplies.
 fn param(reader: &mut Reader<'_>) -> Result<Option<Param>> {
     let (mut offset, mut size, mut kind) = (None, None, None);
     reader.map(|reader, key| match key {
@@ -94,7 +88,7 @@ fn param(reader: &mut Reader<'_>) -> Result<Option<Param>> {
         _ => reader.skip(),
     })?;
     let (Some(offset), Some(size), Some(kind)) = (offset, size, kind) else {
-        return Err(Flaw::damaged("an argument lacks its offset, size or kind"));
+        return Err(ReadError::damaged("an argument lacks its offset, size or kind"));
     };
     let kind = match kind {
         _ if kind.starts_with(b"hidden_") => return Ok(None),

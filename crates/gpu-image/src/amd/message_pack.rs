@@ -1,11 +1,11 @@
 //! Walks MessagePack without building a tree, so that no nesting can exhaust the stack.
 
 use crate::cursor::Cursor;
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 
 pub(super) struct Reader<'a>(Cursor<'a>);
 
-/// A scalar, or the count that opens a collection.
+/// A scalar, or the header of an array or a map with its length.
 enum Item<'a> {
     Unsigned(u64),
     String(&'a [u8]),
@@ -84,6 +84,6 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn expected(what: &str) -> Flaw {
-    Flaw::Damaged(format!("expected {what} in the metadata"))
+fn expected(what: &str) -> ReadError {
+    ReadError::Damaged(format!("expected {what} in the metadata"))
 }

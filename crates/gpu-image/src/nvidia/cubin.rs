@@ -2,23 +2,27 @@
 
 use std::collections::HashMap;
 
+use object::elf::{SHT_SYMTAB, STT_FUNC, STT_OBJECT};
+
 use crate::budget::Budget;
 use crate::cursor::{Cursor, text};
-use crate::elf::{self, Elf};
-use crate::error::{Flaw, Result};
+use crate::elf::Elf;
+use crate::error::{ReadError, Result};
 use crate::{Code, Format, Global, Kernel, Param, ParamKind};
 
+/// `EM_CUDA`.
 pub(crate) const MACHINE: u16 = 190;
 
-/// The kinds of section for zeroed global, local, shared and reserved shared memory.
-pub(crate) const BODILESS: &[u32] = &[0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+/// The section types that take no bytes in the file: zero-initialized global memory, local memory,
+/// shared memory and reserved shared memory.
+pub(crate) const NOBITS_SECTIONS: &[u32] = &[0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 const VARIABLE_SECTIONS: [&[u8]; 3] = [b".nv.global", b".nv.global.init", b".nv.constant3"];
-/// The kind of a variable's symbol in relocatable code.
+/// The `st_type` of a variable in relocatable code.
 const RELOCATABLE_OBJECT: u8 = 13;
-/// Marks a function's symbol as a kernel.
+/// The bit of `st_other` that marks a function as a kernel.
 const ENTRY: u8 = 0x10;
 
-// Attributes of a kernel.
+// Attributes in a kernel's `.nv.info.NAME` section.
 const PARAM: u8 = 0x17;
 const PARAM_BYTES: u8 = 0x19;
 /// Replaces `PARAM` where the parameters take more than 4 KiB.
@@ -28,19 +32,19 @@ const LARGE_PARAM: u8 = 0x45;
 const ARCH_SPECIFIC: u8 = 0x09;
 
 pub(crate) fn read(bytes: &[u8], budget: &Budget) -> Result<Code> {
-    let elf = Elf::read(bytes, BODILESS, budget)?;
+    let elf = Elf::read(bytes, NOBITS_SECTIONS, budget)?;
     let mut code = Code::new(Format::Cubin, target(&elf)?);
     let infos: HashMap<_, _> = (elf.sections.iter())
         .filter_map(|section| Some((section.name.strip_prefix(b".nv.info.")?, section.data)))
         .collect();
-    for symbol in elf.symbols(elf::SYMBOL_TABLE)? {
+    for symbol in elf.symbols(SHT_SYMTAB)? {
         match symbol.kind {
-            elf::FUNCTION if symbol.other & ENTRY != 0 => {
+            STT_FUNC if symbol.other & ENTRY != 0 => {
                 let params =
                     infos.get(symbol.name).map_or(Ok(None), |info| params(info, budget))?;
                 code.kernels.push(Kernel { symbol: text(symbol.name)?, params });
             }
-            elf::OBJECT | RELOCATABLE_OBJECT if VARIABLE_SECTIONS.contains(&symbol.section) => {
+            STT_OBJECT | RELOCATABLE_OBJECT if VARIABLE_SECTIONS.contains(&symbol.section) => {
                 code.globals.push(Global { symbol: text(symbol.name)?, size: symbol.size });
             }
             _ => {}
@@ -86,8 +90,9 @@ fn params(info: &[u8], budget: &Budget) -> Result<Option<Vec<Param>>> {
     })?;
     numbered.sort_by_key(|&(ordinal, _)| ordinal);
 
-    // A later toolkit may describe parameters with yet another attribute. The list is then short
-    // of the total, and no list is better than a wrong one.
+    // A later toolkit may describe parameters with an attribute that is unknown here. The sizes
+    // then fall short of the total, and returning no list is safer than returning an incomplete
+    // one.
     let in_order = numbered.iter().enumerate().all(|(i, &(ordinal, _))| usize::from(ordinal) == i);
     let end = numbered.last().map_or(0, |(_, last)| last.offset + last.size);
     Ok((in_order && end == total).then(|| numbered.into_iter().map(|(_, param)| param).collect()))
@@ -103,7 +108,11 @@ fn for_each_attribute(
         let len = match form {
             1..=3 => 2,
             4 => at.u16()?,
-            _ => return Err(Flaw::Damaged(format!("an attribute has the unknown form {form}"))),
+            _ => {
+                return Err(ReadError::Damaged(format!(
+                    "an attribute has the unknown form {form}"
+                )));
+            }
         };
         visit(attribute, Cursor::new(at.take(len.into())?, "an attribute's value"))?;
     }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::{cubin, ptx};
 use crate::budget::Budget;
-use crate::compression::{Method, unpack};
+use crate::compression::{Method, decompress};
 use crate::cursor::{Cursor, range};
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 use crate::{Code, Format};
 
 pub(crate) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
@@ -31,10 +31,12 @@ pub(crate) fn read(bytes: &[u8], budget: &Budget) -> Result<Vec<Code>> {
     at.take(4)?;
     let (version, header_len, len) = (at.u16()?, at.u16()?, at.u64()?);
     if version != 1 {
-        return Err(Flaw::Unsupported(format!("its version is {version}, and only 1 is known")));
+        return Err(ReadError::Unsupported(format!(
+            "its version is {version}, and only 1 is known"
+        )));
     }
     if u64::from(header_len) < HEADER {
-        return Err(Flaw::damaged("its header is too short"));
+        return Err(ReadError::damaged("its header is too short"));
     }
     let mut entries = Cursor::new(range(bytes, header_len.into(), len, "its body")?, "an entry");
     let mut images = Vec::new();
@@ -50,8 +52,8 @@ struct Entry<'a> {
     flags: u64,
     /// The code, with padding.
     payload: &'a [u8],
-    packed_len: u32,
-    unpacked_len: u64,
+    compressed_len: u32,
+    decompressed_len: u64,
 }
 
 impl<'a> Entry<'a> {
@@ -59,12 +61,12 @@ impl<'a> Entry<'a> {
         let whole = entries.rest();
         let mut at = Cursor::new(whole, "an entry's header");
         let (kind, _version, header_len) = (at.u16()?, at.u16()?, at.u32()?);
-        let (payload_len, packed_len, _options, _code_version) =
+        let (payload_len, compressed_len, _options, _code_version) =
             (at.u64()?, at.u32()?, at.u32()?, at.u32()?);
         let (arch, name_at, name_len) = (at.u32()?, at.u32()?, at.u32()?);
-        let (flags, _reserved, unpacked_len) = (at.u64()?, at.u64()?, at.u64()?);
+        let (flags, _reserved, decompressed_len) = (at.u64()?, at.u64()?, at.u64()?);
         if u64::from(header_len) < ENTRY_HEADER {
-            return Err(Flaw::damaged("an entry's header is too short"));
+            return Err(ReadError::damaged("an entry's header is too short"));
         }
         range(whole, name_at.into(), name_len.into(), "an entry's name")?;
         entries.take(header_len.into())?;
@@ -73,8 +75,8 @@ impl<'a> Entry<'a> {
             arch,
             flags,
             payload: entries.take(payload_len)?,
-            packed_len,
-            unpacked_len,
+            compressed_len,
+            decompressed_len,
         })
     }
 
@@ -89,25 +91,28 @@ impl<'a> Entry<'a> {
 
     fn code(&self, budget: &Budget) -> Result<Code> {
         let opaque = || Ok(Code::new(Format::Opaque, self.target()));
-        let packed = range(self.payload, 0, self.packed_len.into(), "compressed code")?;
+        let compressed = range(self.payload, 0, self.compressed_len.into(), "compressed code")?;
         if !matches!(self.kind, PTX | CUBIN) {
             return opaque();
         }
         let methods = [(ZLIB, Method::Zlib), (LZ4, Method::Lz4), (ZSTD, Method::Zstd)];
         let bytes = match methods.into_iter().find(|(flag, _)| self.flags & flag != 0) {
-            Some((_, method)) => match unpack(method, packed, self.unpacked_len, budget)? {
-                Some(unpacked) => Cow::Owned(unpacked),
-                None => return opaque(),
-            },
-            None if packed.is_empty() => Cow::Borrowed(self.payload),
+            Some((_, method)) => {
+                match decompress(method, compressed, self.decompressed_len, budget)? {
+                    Some(decompressed) => Cow::Owned(decompressed),
+                    None => return opaque(),
+                }
+            }
+            None if compressed.is_empty() => Cow::Borrowed(self.payload),
             None => return opaque(),
         };
         let mut code = match self.kind {
-            PTX => ptx::read(&bytes).map_err(|flaw| flaw.within(Format::Ptx)),
-            _ => cubin::read(&bytes, budget).map_err(|flaw| flaw.within(Format::Cubin)),
+            PTX => ptx::read(&bytes).map_err(|error| error.within(Format::Ptx)),
+            _ => cubin::read(&bytes, budget).map_err(|error| error.within(Format::Cubin)),
         }
-        .map_err(Flaw::Inner)?;
-        // A cubin does not tell `sm_100f` from `sm_100`, but its entry does.
+        .map_err(ReadError::Inner)?;
+        // A cubin does not record whether it is for `sm_100f` or `sm_100`, but its fatbin entry
+        // does.
         if self.flags & FAMILY_SPECIFIC != 0 {
             code.target = self.target();
         }

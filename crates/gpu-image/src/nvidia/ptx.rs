@@ -1,8 +1,9 @@
-//! The top level of PTX. Bodies are only matched for braces: the driver checks the rest.
+//! Parses PTX's top-level declarations. Function bodies are skipped by matching braces, since the
+//! driver checks them.
 
 use super::tokens::{Tokens, is_word};
 use crate::cursor::text;
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 use crate::{Code, Format, Global, Kernel, Param, ParamKind};
 
 pub(crate) fn is_ptx(bytes: &[u8]) -> bool {
@@ -12,7 +13,7 @@ pub(crate) fn is_ptx(bytes: &[u8]) -> bool {
 pub(crate) fn read(bytes: &[u8]) -> Result<Code> {
     let (source, padding) = bytes.split_at(bytes.iter().take_while(|&&byte| byte != 0).count());
     if padding.iter().any(|&byte| byte != 0) {
-        return Err(Flaw::damaged("it has a NUL byte before its end"));
+        return Err(ReadError::damaged("it has a NUL byte before its end"));
     }
     let mut tokens = Tokens::new(source);
     let mut code = Code::new(Format::Ptx, header(&mut tokens)?);
@@ -37,7 +38,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Code> {
             b".pragma" => while tokens.require()? != b";" {},
             b";" => {}
             [b'.', ..] => _ = finish_statement(&mut tokens)?,
-            _ => return Err(tokens.flaw("expected a directive")),
+            _ => return Err(tokens.error("expected a directive")),
         }
     }
     Ok(code)
@@ -45,10 +46,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Code> {
 
 fn header(tokens: &mut Tokens<'_>) -> Result<String> {
     if tokens.require()? != b".version" || !tokens.require()?[0].is_ascii_digit() {
-        return Err(tokens.flaw("expected `.version` and a number"));
+        return Err(tokens.error("expected `.version` and a number"));
     }
     if tokens.require()? != b".target" {
-        return Err(tokens.flaw("expected `.target`"));
+        return Err(tokens.error("expected `.target`"));
     }
     target(tokens)
 }
@@ -61,7 +62,7 @@ fn target(tokens: &mut Tokens<'_>) -> Result<String> {
         let number = word.strip_prefix(b"sm_").or_else(|| word.strip_prefix(b"compute_"));
         found = found.or(number.filter(|number| number.len() >= 2));
         if !tokens.accept(b",")? {
-            let number = found.ok_or_else(|| tokens.flaw("`.target` names no architecture"))?;
+            let number = found.ok_or_else(|| tokens.error("`.target` names no architecture"))?;
             return Ok(format!("sm_{}", text(number)?));
         }
     }
@@ -73,14 +74,14 @@ fn finish_statement(tokens: &mut Tokens<'_>) -> Result<bool> {
         match tokens.require()? {
             b";" => return Ok(false),
             b"{" => return tokens.close(b'{', b'}').map(|_| true),
-            // One may stand between a kernel's parameters and its body.
+            // A pragma may stand between a kernel's parameters and its body.
             b".pragma" => while tokens.require()? != b";" {},
             _ => {}
         }
     }
 }
 
-/// Reads a kernel, or gives `None` for a mere declaration.
+/// Reads a kernel's definition. Returns `None` for a declaration with no body.
 fn entry(tokens: &mut Tokens<'_>, address_size: u64) -> Result<Option<Kernel>> {
     let symbol = tokens.require()?;
     let symbol = name(tokens, symbol)?;
@@ -96,7 +97,7 @@ fn entry(tokens: &mut Tokens<'_>, address_size: u64) -> Result<Option<Kernel>> {
             match tokens.require()? {
                 b"," => {}
                 b")" => break,
-                _ => return Err(tokens.flaw("expected `,` or `)` after a parameter")),
+                _ => return Err(tokens.error("expected `,` or `)` after a parameter")),
             }
         }
     }
@@ -140,7 +141,7 @@ fn name(tokens: &Tokens<'_>, token: &[u8]) -> Result<String> {
     if is_word(token[0]) || token[0] == b'%' {
         text(token)
     } else {
-        Err(tokens.flaw("expected a name"))
+        Err(tokens.error("expected a name"))
     }
 }
 
@@ -160,7 +161,7 @@ fn dimensions(tokens: &mut Tokens<'_>) -> Result<Option<u64>> {
     Ok(count)
 }
 
-/// The words of a declaration, up to its first name.
+/// The type and attributes of a declaration, and the first name that it declares.
 #[derive(Default)]
 struct Type<'a> {
     /// The letter and the bits of a type such as `.u32`.
@@ -203,7 +204,7 @@ impl<'a> Type<'a> {
         Some(self.scalar?.1 / 8 * self.lanes.unwrap_or(1))
     }
 
-    /// Lays out `count` of this type after the parameter before it.
+    /// Lays out an array of `count` values of this type, after the parameter `before`.
     fn param(&self, count: u64, before: Option<&Param>, address_size: u64) -> Option<Param> {
         let size = u32::try_from(self.size()?.checked_mul(count)?).ok()?;
         let align = u32::try_from(self.align.unwrap_or(1).max(self.size()?)).ok()?;

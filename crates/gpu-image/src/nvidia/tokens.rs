@@ -1,6 +1,6 @@
-//! Splits PTX into words, strings and single marks, leaving out comments.
+//! Splits PTX into words, strings and punctuation, and skips comments.
 
-use crate::error::{Flaw, Result};
+use crate::error::{ReadError, Result};
 
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {
@@ -13,10 +13,10 @@ impl<'a> Tokens<'a> {
         Self { source, at: 0 }
     }
 
-    /// Says what is wrong at the present line.
-    pub(super) fn flaw(&self, reason: &str) -> Flaw {
+    /// An error that names the current line.
+    pub(super) fn error(&self, reason: &str) -> ReadError {
         let line = 1 + self.source[..self.at].iter().filter(|&&byte| byte == b'\n').count();
-        Flaw::Damaged(format!("line {line}: {reason}"))
+        ReadError::Damaged(format!("line {line}: {reason}"))
     }
 
     /// The next token, or `None` at the end.
@@ -29,11 +29,11 @@ impl<'a> Tokens<'a> {
                 [b'/', b'/', ..] | [b'#', ..] | [b'@', b'@', ..] => (run(|b| b != b'\n'), false),
                 [b'/', b'*', body @ ..] => match body.windows(2).position(|pair| pair == b"*/") {
                     Some(len) => (len + 4, false),
-                    None => return Err(self.flaw("a comment does not end")),
+                    None => return Err(self.error("a comment does not end")),
                 },
                 [b'"', body @ ..] => match string_len(body) {
                     Some(len) => (len + 2, true),
-                    None => return Err(self.flaw("a string does not end")),
+                    None => return Err(self.error("a string does not end")),
                 },
                 [b'0'..=b'9', ..] => (run(|b| is_word(b) || b == b'.'), true),
                 [first, ..] if first.is_ascii_whitespace() => (1, false),
@@ -48,12 +48,12 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// The next token of a statement that is not complete yet.
+    /// The next token, which must exist because the statement is not complete yet.
     pub(super) fn require(&mut self) -> Result<&'a [u8]> {
-        self.advance()?.ok_or_else(|| self.flaw("the text ends inside a statement"))
+        self.advance()?.ok_or_else(|| self.error("the text ends inside a statement"))
     }
 
-    /// Takes the next token if it is that one.
+    /// Consumes the next token if it equals `token`, and returns whether it did.
     pub(super) fn accept(&mut self, token: &[u8]) -> Result<bool> {
         let mut ahead = self.clone();
         let found = ahead.advance()? == Some(token);
@@ -72,10 +72,11 @@ impl<'a> Tokens<'a> {
             digits => (digits, 10),
         };
         let number = str::from_utf8(digits).ok().and_then(|s| u64::from_str_radix(s, radix).ok());
-        number.ok_or_else(|| self.flaw("expected a number"))
+        number.ok_or_else(|| self.error("expected a number"))
     }
 
-    /// Skips to the mark that closes the `open` just taken, and counts the items at that level.
+    /// Skips to the bracket that closes the `open` just consumed. Returns the number of
+    /// comma-separated items directly inside.
     pub(super) fn close(&mut self, open: u8, close: u8) -> Result<u64> {
         let (mut depth, mut items) = (1usize, 1);
         while depth > 0 {
