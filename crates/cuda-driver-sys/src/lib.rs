@@ -1,7 +1,7 @@
 //! Raw tables for NVIDIA's CUDA [`driver`] and run-time compiler, [`nvrtc`].
 //!
-//! Building needs no toolkit, and one binary works with releases 11.8, 12 and 13. Routines go by
-//! their exported symbols, such as `cuMemAlloc_v2`, so none changes with the driver's version.
+//! Building needs no toolkit, and one binary works with releases 11.8, 12 and 13. Each routine is
+//! named by its exported symbol, such as `cuMemAlloc_v2`, whose prototype is the same in every driver.
 //!
 //! ```no_run
 //! use cuda_driver_sys::driver::{self, CUresult, Driver};

@@ -1,6 +1,8 @@
-//! The few routines of comgr, the compiler under hipRTC, that tell whether it knows a target.
+//! The few routines of comgr, the compiler behind hipRTC, that are needed to ask whether it
+//! supports a target.
 
-/// Written by hand, as the pinned headers leave comgr out. They are the same in comgr 2 and 3.
+/// These are not generated, because the pinned headers do not include comgr. They are the same in
+/// comgr 2 and 3.
 #[allow(non_camel_case_types)]
 mod prototypes {
     use std::ffi::{c_char, c_uint};
@@ -14,15 +16,33 @@ mod prototypes {
 }
 
 /// `amd_comgr_action_info_t`: the settings of one step of a compile.
+///
+/// ```
+/// // `amd_comgr_create_action_info` fills in the handle.
+/// assert_eq!(hip_sys::comgr::ActionInfo::default().handle, 0);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct ActionInfo {
-    /// Opaque.
+    /// comgr's opaque handle.
     pub handle: u64,
 }
 
 gpu_dylib::routines! {
-    /// comgr's routines. Each answers 0 for success.
+    /// comgr's routines. Each returns 0 for success.
+    ///
+    /// ```
+    /// use hip_sys::comgr::Comgr;
+    /// use hip_sys::gpu_dylib::{Environment, Library};
+    ///
+    /// let hiprtc = std::path::Path::new("/opt/rocm/lib/libhiprtc.so.6");
+    /// let search = hip_sys::hiprtc::comgr_for(&Environment::current(), hiprtc);
+    /// // SAFETY: a library with comgr's name is trusted to be comgr.
+    /// match search.find(|file| unsafe { Comgr::from_library(Library::open(file)?) }) {
+    ///     Ok(comgr) => println!("loaded {:?}", comgr.path()),
+    ///     Err(not_found) => println!("{not_found}"),
+    /// }
+    /// ```
     pub struct Comgr from prototypes;
     required {
         amd_comgr_create_action_info,

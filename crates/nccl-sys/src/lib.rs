@@ -1,17 +1,18 @@
 //! A raw table for NCCL and RCCL, from release 2.18 on. Both export the same symbols with the same
 //! prototypes, and each takes its own vendor's streams.
 //!
-//! ```no_run
+//! ```
 //! use nccl_sys::gpu_dylib::{Environment, Library};
 //! use nccl_sys::Nccl;
 //!
 //! let search = nccl_sys::search_nccl(&Environment::current());
 //! // SAFETY: whatever has NCCL's name is trusted to be NCCL.
-//! let nccl = search.find(|file| unsafe { Nccl::from_library(Library::open(file)?) })?;
+//! let found = search.find(|file| unsafe { Nccl::from_library(Library::open(file)?) });
+//! let Ok(nccl) = found else { return println!("NCCL is not installed") };
 //! let mut version = 0;
 //! // SAFETY: it writes one integer.
 //! unsafe { (nccl.ncclGetVersion)(&mut version) };
-//! # Ok::<(), gpu_dylib::NotFound>(())
+//! assert!(version > 0);
 //! ```
 
 #[rustfmt::skip]

@@ -4,6 +4,8 @@ use crate::bindings;
 
 gpu_dylib::routines! {
     /// [NCCL's routines](https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api.html), or RCCL's.
+    ///
+    /// The [crate's example](crate) loads this table and calls it.
     pub struct Nccl from bindings;
     required {
         ncclGetVersion,

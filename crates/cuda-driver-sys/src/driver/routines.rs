@@ -7,6 +7,18 @@ gpu_dylib::routines! {
     ///
     /// Where a routine has several forms, this has the one that 11.8 exports, which later drivers
     /// keep. Stream routines are the plain forms, not the per-thread `_ptsz` ones.
+    ///
+    /// ```
+    /// use cuda_driver_sys::driver::{self, Driver};
+    /// use cuda_driver_sys::gpu_dylib::{Environment, Library};
+    ///
+    /// let search = driver::search(&Environment::current());
+    /// // SAFETY: a library with the driver's name is trusted to be the driver.
+    /// match search.find(|file| unsafe { Driver::from_library(Library::open(file)?) }) {
+    ///     Ok(driver) => println!("has clusters: {}", driver.cuLaunchKernelEx().is_ok()),
+    ///     Err(not_found) => println!("{not_found}"),
+    /// }
+    /// ```
     pub struct Driver from bindings;
     required {
         cuInit,

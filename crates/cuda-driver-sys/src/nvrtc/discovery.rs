@@ -39,7 +39,8 @@ pub fn search(environment: &Environment) -> Search {
         .folders(libraries(toolkits))
         .folders(environment.system_folders())
         .folders(libraries(wheels(environment)).filter(|folder| folder.is_dir()))
-        // These hold no library, but a failure should show which Pythons were considered.
+        // NVRTC is never directly in these. They are listed so that an error shows which Python
+        // installations were searched.
         .folders(environment.site_packages())
 }
 
@@ -58,10 +59,10 @@ fn join(base: &Path, relative: &str) -> PathBuf {
     relative.split('/').fold(base.to_owned(), |path, part| path.join(part))
 }
 
-/// The builtins library of this version in the folder of the NVRTC at `library`.
+/// Finds the `nvrtc-builtins` library of this version, in the folder of the NVRTC at `library`.
 ///
-/// NVRTC asks the loader for it by bare name when it first compiles, which fails outside the
-/// loader's path unless this file has been loaded already.
+/// On its first compile, NVRTC loads that library by bare name. That fails for a folder outside the
+/// loader's path, unless the caller has already loaded this file.
 pub fn builtins_beside(library: &Path, (major, minor): (u32, u32)) -> Option<PathBuf> {
     let names = [
         format!("libnvrtc-builtins.so.{major}.{minor}"),
@@ -75,7 +76,8 @@ pub fn builtins_beside(library: &Path, (major, minor): (u32, u32)) -> Option<Pat
 pub fn headers_beside(library: &Path) -> Option<PathBuf> {
     let conda = format!("targets/{}-linux/include", std::env::consts::ARCH);
     let layouts = ["include", &conda, "cuda_runtime/include"];
-    // Not the link's target: that would be another installation, or a package cache.
+    // A symbolic link is not followed, because its target would be in another installation or in a
+    // package cache.
     let prefixes = library.ancestors().skip(2).take(2).filter(|prefix| prefix.is_absolute());
     let mut folders = prefixes.flat_map(|prefix| layouts.map(|layout| join(prefix, layout)));
     folders.find(|folder| folder.join("cuda_fp16.h").is_file())

@@ -8,7 +8,8 @@ use crate::places::in_rocm;
 
 /// The places to look for hipRTC, unless `STREAMEXEC_HIPRTC_LIBRARY` names its file.
 ///
-/// The folder of `runtime`, the HIP runtime's file, comes first: that hipRTC knows its GPUs.
+/// `runtime` is the HIP runtime's file. Its folder is searched first, because the hipRTC of the
+/// same release supports that runtime's GPUs.
 pub fn search(environment: &Environment, runtime: Option<&Path>) -> Search {
     let start = |names| Search::new(environment, "hipRTC", "STREAMEXEC_HIPRTC_LIBRARY", names);
     let search = match environment.platform() {
@@ -21,9 +22,14 @@ pub fn search(environment: &Environment, runtime: Option<&Path>) -> Search {
     in_rocm(search.folders(beside.map(Path::to_owned)), environment)
 }
 
-/// The major and minor release of the hipRTC at `library`, as far as its file's name tells them.
+/// The major and minor release of the hipRTC at `library`, as far as its file name shows them.
 ///
-/// `hiprtcVersion` gives the same answer in every release.
+/// `hiprtcVersion` is of no use for this, because it returns the same numbers in every release.
+///
+/// ```
+/// let release = hip_sys::hiprtc::release_of("libhiprtc.so.6.3.60303".as_ref());
+/// assert_eq!(release, Some((6, Some(3))));
+/// ```
 pub fn release_of(library: &Path) -> Option<(u32, Option<u32>)> {
     let file = library.canonicalize().unwrap_or_else(|_| library.to_owned());
     let name = file.file_name()?.to_str()?;
@@ -34,10 +40,10 @@ pub fn release_of(library: &Path) -> Option<(u32, Option<u32>)> {
     Some((major.parse().ok()?, minor.split('.').next().and_then(|minor| minor.parse().ok())))
 }
 
-/// The places to look for comgr, the compiler proper, for the hipRTC at `library`.
+/// The places to look for comgr, the compiler that the hipRTC at `library` uses.
 ///
-/// hipRTC asks the loader for it by bare name, and crashes if there is none. Outside the loader's
-/// path it finds only a copy that has been loaded already.
+/// hipRTC loads comgr by bare name, and crashes if that fails. So a comgr outside the loader's path
+/// must be loaded first.
 pub fn comgr_for(environment: &Environment, library: &Path) -> Search {
     let names: &[&str] = match (environment.platform(), release_of(library)) {
         (Platform::Windows, _) => &["amd_comgr_3.dll", "amd_comgr_2.dll"],

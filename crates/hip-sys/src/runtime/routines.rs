@@ -8,6 +8,8 @@ gpu_dylib::routines! {
     /// It has only routines whose prototypes and structs are the same in releases 6 and 7. The
     /// header's `hipGetDeviceProperties` is `hipGetDevicePropertiesR0600` here: the symbol of the
     /// plain name fills release 5's struct. Stream routines are not the per-thread `_spt` forms.
+    ///
+    /// The [crate's example](crate) loads this table and calls it.
     pub struct Runtime from bindings;
     required {
         hipInit,
