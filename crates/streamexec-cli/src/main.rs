@@ -31,7 +31,7 @@ fn main() -> ExitCode {
     match command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            report::say(format_args!("error: {error:#}"));
+            report::say(format_args!("error: {}", report::causes(&error)));
             ExitCode::from(if error.is::<report::Usage>() { 2 } else { 1 })
         }
     }

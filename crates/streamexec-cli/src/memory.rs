@@ -1,9 +1,10 @@
-//! Allocations whose size the user chooses. They fail with an error, where Rust's own abort.
+//! Allocations whose size the user chooses. They return an error where Rust's own would abort.
 
 use std::fs::File;
 use std::io::Read;
 
 use anyhow::{Result, anyhow, bail};
+use sysinfo::System;
 
 use crate::report::size;
 
@@ -35,7 +36,8 @@ fn exhausted(len: usize) -> anyhow::Error {
     anyhow!("not enough memory: {} cannot be allocated", size(len as u64))
 }
 
-/// Linux grants more memory than it has, and kills the process that then uses it.
+/// Fails if `len` more bytes would not fit. A successful allocation does not prove that they do:
+/// Linux overcommits, and kills the process once it touches the memory.
 pub fn check_available(len: usize) -> Result<()> {
     if len >= LARGE
         && let Some(free) = available()
@@ -46,27 +48,16 @@ pub fn check_available(len: usize) -> Result<()> {
     Ok(())
 }
 
+/// The bytes that can still be used, swap included, or `None` if the system does not tell.
 fn available() -> Option<u64> {
-    let read = |path: &str| std::fs::read_to_string(path).ok();
-    let machine = read("/proc/meminfo")?;
-    let swap = field(&machine, "SwapFree:").unwrap_or(0) << 10;
-    let free = field(&machine, "MemAvailable:")? << 10;
-    // A container has its own limit. Its page cache gives way, so only its own memory counts.
-    let container = |limit: &str, stat: &str, used: &str| {
-        let limit: u64 = read(limit)?.trim().parse().ok()?;
-        Some(limit.saturating_sub(field(&read(stat)?, used)?))
-    };
-    let left = container("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon");
-    let left = left.or_else(|| {
-        let limit = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
-        container(limit, "/sys/fs/cgroup/memory/memory.stat", "total_rss")
-    });
-    Some(free.min(left.unwrap_or(u64::MAX)) + swap)
-}
-
-fn field(table: &str, key: &str) -> Option<u64> {
-    let mut rows = table.lines().map(str::split_whitespace);
-    rows.find_map(|mut row| (row.next()? == key).then(|| row.next()?.parse().ok())?)
+    let mut system = System::new();
+    system.refresh_memory();
+    if system.total_memory() == 0 {
+        return None;
+    }
+    // A container has its own limit. Its page cache can be evicted, so only resident memory counts.
+    let container = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
+    Some(system.available_memory().min(container.unwrap_or(u64::MAX)) + system.free_swap())
 }
 
 #[cfg(test)]
@@ -79,9 +70,11 @@ mod tests {
         assert!(error.starts_with("not enough memory"), "{error}");
     }
 
+    #[cfg(target_os = "linux")]
     #[test]
-    fn a_field_is_found_by_its_whole_name() {
-        assert_eq!(field("anon_thp 7\n\nanon   12 kB\n", "anon"), Some(12));
-        assert_eq!(field("anon_thp 7\n", "anon"), None);
+    fn more_than_the_machine_has_is_refused_before_it_is_allocated() {
+        check_available(LARGE).unwrap();
+        let error = check_available(1 << 46).unwrap_err().to_string();
+        assert!(error.contains("64.0 TiB is needed") && error.ends_with("is free"), "{error}");
     }
 }

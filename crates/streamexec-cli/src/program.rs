@@ -1,4 +1,4 @@
-//! A file of kernels, which its content shows to be source or compiled code.
+//! Reads a kernel file, and tells from its content whether it is source or compiled code.
 
 use std::borrow::Cow;
 use std::fs::File;

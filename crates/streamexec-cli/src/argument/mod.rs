@@ -77,7 +77,7 @@ fn split(text: &OsStr) -> Option<(&str, &OsStr)> {
 
 fn path(text: &OsStr) -> Result<PathBuf> {
     ensure!(!text.is_empty(), "the path is missing");
-    // Shells leave a tilde alone in the middle of a word.
+    // Shells do not expand a tilde in the middle of a word, as in `in:~/x.npy`.
     match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) if !Path::new("~").exists() => Ok(home.join(rest)),
         _ => Ok(text.into()),

@@ -76,7 +76,7 @@ fn float(element: Element, text: &str) -> Result<Vec<u8>> {
             (value, value.to_ne_bytes().to_vec(), "1.8e308")
         }
     };
-    // Rounding is expected, but not as far as infinity or zero.
+    // A value may be rounded, but a nonzero number must not become infinite or zero.
     let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
     if mantissa.contains(|c| matches!(c, '1'..='9')) {
         ensure!(value.is_finite(), "{text} is out of range: {element} ends at about {max}");

@@ -1,8 +1,9 @@
-//! Formats that people offer in place of `.npy` and PNG, and what to do about each.
+//! Recognizes file formats that the command does not support, in order to suggest a remedy.
 
 use infer::MatcherType;
 
-/// Whether an ending promises another format, so that an `.npy` file under it would mislead.
+/// Whether an extension belongs to another format, so that writing `.npy` data under it would
+/// mislead.
 pub fn is_foreign(extension: &str) -> bool {
     const DATA: [&str; 11] =
         ["csv", "h5", "hdf5", "jpeg", "json", "mat", "npz", "pt", "safetensors", "tiff", "txt"];

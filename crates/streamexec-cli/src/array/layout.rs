@@ -21,7 +21,7 @@ impl Layout {
     pub fn new(element: Element, shape: Vec<usize>) -> Result<Self> {
         ensure!(shape.len() <= MAX_AXES, "a shape has at most {MAX_AXES} axes");
         let layout = Self { element, shape };
-        // As in NumPy, an empty axis does not excuse the others.
+        // As in NumPy, the other axes' product must not overflow even if one axis is empty.
         let mut lengths = layout.shape.iter().filter(|&&len| len != 0);
         let bytes = lengths.try_fold(element.size(), |bytes, &len| bytes.checked_mul(len));
         match bytes.map(isize::try_from) {

@@ -25,11 +25,11 @@ pub struct Array {
     pub data: Vec<u8>,
     /// How to write it back.
     pub format: Format,
-    /// What else the file holds, which writing the array back would lose.
+    /// A description of anything else in the file, which writing the array back would lose.
     pub ignored: Option<String>,
 }
 
-/// A file format, with the choices that a file made within it.
+/// A file format, with the details that are kept when a file is written back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
     Npy(npy::Order),
@@ -42,7 +42,8 @@ impl Array {
         Self::read_file(path).with_context(|| format!("cannot read `{}`", report::name(path)))
     }
 
-    /// Reads an argument's file and says so. One that is written back must hold nothing else.
+    /// Reads an argument's file, and reports its type and shape. A file that will be written back
+    /// must hold nothing but the array.
     pub fn read_argument(path: &Path, is_output: bool) -> Result<Self> {
         let (array, name) = (Self::read(path)?, report::name(path));
         match &array.ignored {

@@ -3,18 +3,19 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
+use npyz::{DType, Endianness, TypeChar};
 
-use super::npy_header::Header;
-use super::{Array, Class, Element, Format, Layout};
+use super::{Array, Class, Element, Format, Layout, npy_header};
 use crate::report::count;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// Far above any header of a supported type, which is at most about 1,500 bytes.
-const MAX_HEADER: usize = 1 << 20;
-
-const CLASSES: [(char, Class); 4] =
-    [('i', Class::Signed), ('u', Class::Unsigned), ('f', Class::Float), ('b', Class::Bool)];
+const CLASSES: [(TypeChar, Class); 4] = [
+    (TypeChar::Int, Class::Signed),
+    (TypeChar::Uint, Class::Unsigned),
+    (TypeChar::Float, Class::Float),
+    (TypeChar::Bool, Class::Bool),
+];
 
 /// How a file orders its elements and their bytes. The default is C order, little-endian.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,10 +25,11 @@ pub struct Order {
 }
 
 pub fn decode(mut bytes: Vec<u8>) -> Result<Array> {
-    let (header, start) = read_header(&bytes)?;
-    let (element, big_endian) = parse_type(&header.descr)?;
-    let order = Order { fortran: header.fortran_order, big_endian };
-    let layout = Layout::new(element, header.shape)?;
+    let (header, start) = npy_header::read(&bytes)?;
+    let (element, big_endian) = element_of(&header.dtype())?;
+    let order = Order { fortran: header.order() == npyz::Order::Fortran, big_endian };
+    let shape = header.shape().iter().map(|&len| len.try_into().unwrap_or(usize::MAX));
+    let layout = Layout::new(element, shape.collect())?;
     let (needed, held) = (layout.bytes(), bytes.len() - start);
     ensure!(
         needed <= held,
@@ -48,55 +50,29 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<Array> {
     Ok(Array { layout, data, format: Format::Npy(order), ignored })
 }
 
-/// The header, and the offset of the data.
-fn read_header(bytes: &[u8]) -> Result<(Header, usize)> {
-    const SHORT: &str = "it is truncated: it ends inside its header";
-    let (len, rest) = match bytes.get(MAGIC.len()..).context(SHORT)? {
-        [1, _, a, b, rest @ ..] => (usize::from(u16::from_le_bytes([*a, *b])), rest),
-        [2 | 3, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]) as usize, rest),
-        [major @ (0 | 4..), minor, ..] => {
-            bail!("it has .npy version {major}.{minor}, and only versions 1 to 3 are known")
-        }
-        _ => bail!(SHORT),
-    };
-    let (text, data) = rest.split_at_checked(len).context(SHORT)?;
-    ensure!(len <= MAX_HEADER, "its header is damaged: it is {len} bytes long");
-    // Left unnoticed, this would shift every value by a byte.
-    ensure!(
-        !(text.ends_with(b"\r") && data.starts_with(b"\n")),
-        "it is damaged: its line ends were converted, as if it were text"
-    );
-    Ok((Header::parse(&String::from_utf8_lossy(text))?, bytes.len() - data.len()))
-}
-
-/// The element type of a string such as `>f4`, and whether it is big-endian.
-fn parse_type(descr: &str) -> Result<(Element, bool)> {
-    let big_endian =
-        descr.starts_with('>') || cfg!(target_endian = "big") && !descr.starts_with('<');
-    let code = match descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr) {
-        "?" => "b1",
-        code => code,
-    };
-    let element = CLASSES
-        .into_iter()
-        .find_map(|(letter, class)| Element::new(class, code.strip_prefix(letter)?.parse().ok()?));
-    let Some(element) = element else {
-        let what = match code.chars().next() {
-            Some('c') => "complex numbers",
-            Some('O') => "Python objects",
-            Some('S' | 'U') => "strings",
-            Some('M' | 'm') => "times",
+/// The element type, and whether it is big-endian.
+fn element_of(dtype: &DType) -> Result<(Element, bool)> {
+    let DType::Plain(descr) = dtype else { bail!("it holds a structured array") };
+    let class = CLASSES.into_iter().find(|(letter, _)| *letter == descr.type_char());
+    let Some(element) = class.and_then(|(_, class)| Element::new(class, descr.num_bytes()?)) else {
+        let what = match descr.type_char() {
+            TypeChar::Complex => "complex numbers",
+            TypeChar::Object => "Python objects",
+            TypeChar::ByteStr | TypeChar::UnicodeStr => "strings",
+            TypeChar::DateTime | TypeChar::TimeDelta => "times",
             _ => "values",
         };
         bail!(
-            "it holds {what} of NumPy type {descr:?}, which is not supported\n  \
+            "it holds {what} of NumPy type \"{descr}\", which is not supported\n  \
              help: convert it with `astype` or `view`; the types are {}",
             Element::NAMES
         );
     };
-    Ok((element, big_endian))
+    Ok((element, descr.endianness() == Endianness::Big))
 }
 
+/// Writes version 1, with the header spelled as NumPy spells it. npyz's writer spells the shape
+/// differently, and takes the data one typed element at a time.
 pub fn encode(to: &mut dyn Write, layout: &Layout, data: Vec<u8>, order: Order) -> Result<()> {
     let element = layout.element();
     let mark = match (element.size(), order.big_endian) {
@@ -106,9 +82,11 @@ pub fn encode(to: &mut dyn Write, layout: &Layout, data: Vec<u8>, order: Order) 
     };
     let (letter, _) =
         CLASSES.iter().find(|entry| entry.1 == element.class()).context("no type code")?;
-    let descr = format!("{mark}{letter}{}", element.size());
-    let text =
-        Header { descr, fortran_order: order.fortran, shape: layout.shape().to_vec() }.to_text();
+    let descr = format!("{mark}{}{}", letter.to_str(), element.size());
+    let lengths: Vec<_> = layout.shape().iter().map(usize::to_string).collect();
+    let shape = lengths.join(", ") + if lengths.len() == 1 { "," } else { "" };
+    let fortran = if order.fortran { "True" } else { "False" };
+    let text = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}");
     // Spaces and a line end pad the header, so that the data starts at a multiple of 64.
     let before = MAGIC.len() + 4;
     let len = (before + text.len() + 1).next_multiple_of(64) - before;
@@ -158,8 +136,17 @@ mod tests {
     }
 
     #[test]
+    fn a_shape_whose_product_overflows_is_refused() {
+        let huge = "(4294967296, 4294967296, 2)";
+        assert!(refusal(file(1, "<f4", "False", huge, &[])).contains("larger than any memory"));
+    }
+
+    #[test]
     fn every_true_is_one() {
-        assert_eq!(decode(file(1, "|b1", "False", "(3,)", &[0, 1, 255])).unwrap().data, [0, 1, 1]);
+        for descr in ["|b1", "?"] {
+            let array = decode(file(1, descr, "False", "(3,)", &[0, 1, 255])).unwrap();
+            assert_eq!(array.data, [0, 1, 1]);
+        }
     }
 
     #[test]

@@ -1,109 +1,72 @@
-//! The Python dictionary at the start of an `.npy` file.
+//! Reads the header of an `.npy` file, with npyz.
 //!
-//! It is read here, not by a library, to accept what Python 2 wrote and to check every length
-//! against the file before using it.
+//! npyz allocates whatever length a header claims, and parses only the spelling that NumPy writes
+//! today. So the length is checked here first, and older spellings are brought up to date.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use npyz::NpyHeader;
 
-/// What the dictionary says.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Header {
-    /// NumPy's type string, such as `<f4`.
-    pub descr: String,
-    pub fortran_order: bool,
-    pub shape: Vec<usize>,
+use super::npy::MAGIC;
+
+/// NumPy's own limit, which here does not count the padding.
+const MAX_TEXT: usize = 10_000;
+
+/// Returns the header, and the offset of the data.
+pub fn read(bytes: &[u8]) -> Result<(NpyHeader, usize)> {
+    const SHORT: &str = "it is truncated: it ends inside its header";
+    let (len, rest) = match bytes.get(MAGIC.len()..).context(SHORT)? {
+        [1, _, a, b, rest @ ..] => (usize::from(u16::from_le_bytes([*a, *b])), rest),
+        [2 | 3, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]) as usize, rest),
+        [major @ (0 | 4..), minor, ..] => {
+            bail!("it has .npy version {major}.{minor}, and only versions 1 to 3 are known")
+        }
+        _ => bail!(SHORT),
+    };
+    let (text, data) = rest.split_at_checked(len).context(SHORT)?;
+    // Left unnoticed, this would shift every value by a byte.
+    ensure!(
+        !(text.ends_with(b"\r") && data.starts_with(b"\n")),
+        "it is damaged: its line ends were converted, as if it were text"
+    );
+    Ok((parse(text)?, bytes.len() - data.len()))
 }
 
-impl Header {
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut rest = Cursor(text);
-        let (mut descr, mut fortran_order, mut shape) = (None, None, None);
-        rest.expect("{")?;
-        while !rest.eat("}") {
-            let key = rest.string()?;
-            rest.expect(":")?;
-            match key {
-                "descr" if rest.eat("[") => bail!(
-                    "it holds a structured array, which is not supported\n  \
-                     help: save each field as an array of its own"
-                ),
-                "descr" => descr = Some(rest.string()?.to_owned()),
-                "fortran_order" => fortran_order = Some(rest.boolean()?),
-                "shape" => shape = Some(rest.lengths()?),
-                _ => bail!("its header is damaged: it has the unknown key {key:?}"),
-            }
-            rest.separator("}")?;
-        }
-        let missing = |key| format!("its header is damaged: it has no `{key}`");
-        Ok(Self {
-            descr: descr.with_context(|| missing("descr"))?,
-            fortran_order: fortran_order.with_context(|| missing("fortran_order"))?,
-            shape: shape.with_context(|| missing("shape"))?,
-        })
-    }
+fn parse(text: &[u8]) -> Result<NpyHeader> {
+    // Some writers pad with NULs, or with text after the dictionary.
+    let end = text.iter().rposition(|&byte| byte == b'}').map_or(text.len(), |at| at + 1);
+    let text = text[..end].trim_ascii();
+    let count = |wanted: &[u8]| text.iter().filter(|byte| wanted.contains(byte)).count();
+    ensure!(
+        count(b"[") == 0,
+        "it holds a structured array, which is not supported\n  \
+         help: save each field as an array of its own"
+    );
+    ensure!(text.len() <= MAX_TEXT, "its header is damaged: it is {} bytes long", text.len());
+    // A plain array's header has one dictionary and one tuple. Parsing nested ones takes npyz
+    // exponential time.
+    ensure!(count(b"{(") <= 2, "its header is damaged: it has nested values");
 
-    /// The dictionary as NumPy writes it.
-    pub fn to_text(&self) -> String {
-        let lengths: Vec<_> = self.shape.iter().map(usize::to_string).collect();
-        let shape = lengths.join(", ") + if lengths.len() == 1 { "," } else { "" };
-        let order = if self.fortran_order { "True" } else { "False" };
-        format!("{{'descr': '{}', 'fortran_order': {order}, 'shape': ({shape}), }}", self.descr)
-    }
+    let text = modernize(&String::from_utf8_lossy(text));
+    let file = [MAGIC, &[2, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+    NpyHeader::from_reader(&file[..]).context("its header is damaged")
 }
 
-/// The text that is still to be read.
-struct Cursor<'a>(&'a str);
-
-impl<'a> Cursor<'a> {
-    fn eat(&mut self, token: &str) -> bool {
-        self.0 = self.0.trim_start();
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+/// Rewrites what NumPy reads but npyz does not: Python 2's `3L` and `u'text'`, line breaks, and
+/// types with no explicit byte order.
+fn modernize(text: &str) -> String {
+    let native = npyz::Endianness::of_machine().to_str();
+    let mut parts: Vec<String> = Vec::new();
+    for (index, part) in text.split(['\'', '"']).enumerate() {
+        let is_quoted = index % 2 == 1;
+        parts.push(if !is_quoted {
+            part.trim_end_matches('u').replace(['L', '\r', '\n'], " ")
+        } else if index >= 2 && parts[index - 2] == "descr" && !part.starts_with(['<', '>']) {
+            format!("{native}{}", part.trim_start_matches(['|', '=']))
+        } else {
+            part.into()
+        });
     }
-
-    fn expected(&self, what: &str) -> anyhow::Error {
-        let place: String = self.0.chars().take(16).collect();
-        anyhow!("its header is damaged: expected {what} at {:?}", place.trim_end())
-    }
-
-    fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
-    }
-
-    /// Takes the comma after an item, which the last item may lack.
-    fn separator(&mut self, close: &str) -> Result<()> {
-        ensure!(self.eat(",") || self.0.starts_with(close), self.expected("`,`"));
-        Ok(())
-    }
-
-    fn string(&mut self) -> Result<&'a str> {
-        self.eat("u");
-        let quote = ["'", "\""].into_iter().find(|quote| self.eat(quote));
-        let parts = quote.and_then(|quote| self.0.split_once(quote));
-        let (text, rest) = parts.ok_or_else(|| self.expected("a string"))?;
-        self.0 = rest;
-        Ok(text)
-    }
-
-    fn boolean(&mut self) -> Result<bool> {
-        let value = self.eat("True");
-        ensure!(value || self.eat("False"), self.expected("`True` or `False`"));
-        Ok(value)
-    }
-
-    fn lengths(&mut self) -> Result<Vec<usize>> {
-        self.expect("(")?;
-        let mut lengths = Vec::new();
-        while !self.eat(")") {
-            let rest = self.0.trim_start_matches(|c: char| c.is_ascii_digit());
-            let digits = &self.0[..self.0.len() - rest.len()];
-            lengths.push(digits.parse().map_err(|_| self.expected("a length"))?);
-            self.0 = rest;
-            // Python 2 marks its long integers.
-            self.eat("L");
-            self.separator(")")?;
-        }
-        Ok(lengths)
-    }
+    parts.join("'").replace("?'", "b1'")
 }
 
 #[cfg(test)]
@@ -112,29 +75,34 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_header_means_the_same() {
-        let expected = Header { descr: "<f4".into(), fortran_order: true, shape: vec![3, 4] };
         for text in [
-            &expected.to_text(),
-            "{'descr': '<f4', 'fortran_order': True, 'shape': (3L, 4L), }   \n",
-            "{u'descr': u'<f4', u'fortran_order': True, u'shape': (3, 4,)}",
-            " {\"shape\":(3,4),\n\t\"fortran_order\" : True,\"descr\":\"<f4\"}",
+            "{'descr': '<f4', 'fortran_order': True, 'shape': (3, 4), }   \n",
+            "{'descr': '<f4', 'fortran_order': True, 'shape': (3L, 4L), }\0\0",
+            "{u'descr': u'=f4', u'fortran_order': True, u'shape': (3, 4,)}",
+            " {\"shape\":(3,4),\n\t\"fortran_order\" : True,\"descr\":\"f4\"}",
         ] {
-            assert_eq!(Header::parse(text).unwrap(), expected, "{text}");
+            let header = parse(text.as_bytes()).unwrap();
+            let found = (header.dtype().descr(), header.order(), header.shape());
+            assert_eq!(found, ("'<f4'".into(), npyz::Order::Fortran, &[3, 4][..]), "{text}");
         }
     }
 
     #[test]
     fn a_bad_header_is_refused_with_its_cause() {
+        let shaped =
+            |shape: &str| format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}");
         for (text, cause) in [
-            ("{'descr': '<f4', 'shape': (3,)}", "no `fortran_order`"),
+            ("{'descr': '<f4', 'shape': (3,)}", "'fortran_order'"),
             ("{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (3,)}", "structured"),
-            ("{'shape': (-3,)}", "expected a length"),
-            ("{'shape': (99999999999999999999999,)}", "expected a length"),
-            ("{'shape': (3 4)}", "expected `,`"),
-            ("{'fortran_order': 1}", "`True` or `False`"),
-            ("{'descr': '<f4", "expected a string"),
+            (&shaped("(-3,)"), "negative"),
+            (&shaped("(99999999999999999999999,)"), "larger than"),
+            (&shaped("(3 4)"), "could not parse"),
+            (&shaped(&"(".repeat(100)), "nested"),
+            (&shaped(&"1".repeat(20_000)), "bytes long"),
+            ("{'fortran_order': 1}", "not a bool"),
+            ("{'descr': '<f4", "could not parse"),
         ] {
-            let error = Header::parse(text).unwrap_err().to_string();
+            let error = format!("{:#}", parse(text.as_bytes()).err().unwrap());
             assert!(error.contains(cause), "{text}: {error}");
         }
     }

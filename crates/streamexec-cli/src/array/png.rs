@@ -17,7 +17,7 @@ const BEST_COMPRESSION: u128 = 1032;
 /// The most that the decoder may allocate for itself, which is mostly one row.
 const DECODER_MEMORY: usize = 1 << 30;
 
-/// Chunks that stay true when the pixels change: colour space, resolution, orientation and text.
+/// Chunks that remain valid when the pixels change: colour space, resolution, orientation and text.
 const KEPT: [&[u8; 4]; 10] =
     [b"cHRM", b"cICP", b"eXIf", b"gAMA", b"iCCP", b"iTXt", b"pHYs", b"sRGB", b"tEXt", b"zTXt"];
 

@@ -54,7 +54,7 @@ enum Status {
     Available,
     /// The machine has no such hardware.
     Absent,
-    /// It has some that cannot be used.
+    /// The machine has such hardware, but it cannot be used.
     Broken,
 }
 

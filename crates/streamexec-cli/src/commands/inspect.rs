@@ -105,7 +105,7 @@ impl Report {
     }
 
     fn text(&self) -> Result<String> {
-        // Names come from the file, and must not steer the terminal.
+        // Names come from the file, so their control characters are escaped.
         let shown = |text: &str| name(text.as_ref());
         let mut text = format!("format: {}\n", self.format);
         for Image { format, target, kernels, globals } in &self.images {
@@ -129,7 +129,7 @@ impl Kernel {
     fn new(
         symbol: String,
         params: Option<Vec<streamexec::Param>>,
-        told: &[gpu_image::Param],
+        with_offsets: &[gpu_image::Param],
     ) -> Self {
         let param = |(index, param): (usize, streamexec::Param)| Param {
             kind: match param.kind {
@@ -139,7 +139,7 @@ impl Kernel {
                 _ => "bytes",
             },
             size: param.size,
-            offset: told.get(index).map(|told| told.offset),
+            offset: with_offsets.get(index).map(|param| param.offset),
             text: param.to_string(),
         };
         let params = params.map(|params| params.into_iter().enumerate().map(param).collect());

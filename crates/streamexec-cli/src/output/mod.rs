@@ -56,7 +56,8 @@ impl<'a> Batch<'a> {
 
     /// Puts every output in place.
     pub fn commit(self) -> Result<()> {
-        // These can fail or wait for a reader, so they go before anything is replaced.
+        // Writing to a pipe or a device can fail or block, so it is done before any file is
+        // replaced.
         for (target, mut content) in self.streams {
             content.rewind()?;
             let stream = OpenOptions::new().write(true).open(&target.path);
@@ -64,7 +65,7 @@ impl<'a> Batch<'a> {
                 .and_then(|mut stream| io::copy(&mut content, &mut stream))
                 .with_context(|| format!("cannot write `{}`", target.name))?;
         }
-        signals::finish_undisturbed();
+        signals::ignore_interrupts();
         let mut replaced = String::new();
         for (target, path) in self.files {
             path.persist(&target.path).map_err(|failure| {

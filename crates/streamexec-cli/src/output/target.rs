@@ -12,7 +12,7 @@ use crate::report;
 /// Linux's own limit.
 const MAX_LINKS: usize = 40;
 
-/// A place that can be written.
+/// An output path that has been checked to be writable.
 #[derive(Debug)]
 pub struct Target {
     /// The user's name for it, for messages.
@@ -97,7 +97,8 @@ fn create(path: &Path, old: Option<&Metadata>) -> io::Result<fs::File> {
     let mode = if old.is_some() { 0o600 } else { 0o666 };
     let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
     if let Some(old) = old {
-        // Only root may give a file away, and some file systems have no owners or modes.
+        // These may fail harmlessly: only root can change the owner, and some file systems have no
+        // owners or modes.
         let _ = fchown(&file, None, Some(old.gid()));
         let _ = fchown(&file, Some(old.uid()), None);
         let _ = file.set_permissions(old.permissions());

@@ -1,4 +1,4 @@
-//! How the process ends when a signal ends it: with no temporary files, and with a reason.
+//! Handles fatal signals, so that the process leaves no temporary file and says why it ended.
 //!
 //! A kernel on the CPU runs in this process, so its faults arrive as signals.
 
@@ -13,7 +13,7 @@ pub use unix::*;
 #[cfg(not(unix))]
 mod other {
     pub fn install() {}
-    pub fn blame_crashes_on(_kernel: &str) {}
+    pub fn report_crashes_as(_kernel: &str) {}
     pub fn remove_if_killed(_path: &std::path::Path) {}
-    pub fn finish_undisturbed() {}
+    pub fn ignore_interrupts() {}
 }

@@ -1,5 +1,5 @@
-//! The handlers. They may run on any thread with the heap in ruins, so they only read what was
-//! prepared for them and make async-signal-safe calls.
+//! The signal handlers. They may run on any thread, and after a kernel has corrupted the heap. So
+//! they only read data that was prepared beforehand, and make only async-signal-safe calls.
 
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStrExt;
@@ -32,7 +32,7 @@ struct Temporary {
 static TEMPORARIES: OnceLock<Box<Temporary>> = OnceLock::new();
 static KERNEL: OnceLock<String> = OnceLock::new();
 
-/// Whoever moves this on from `RUNNING` decides how the process ends.
+/// The first thread to change this from `RUNNING` decides how the process ends.
 static STATE: AtomicU8 = AtomicU8::new(RUNNING);
 const RUNNING: u8 = 0;
 const DYING: u8 = 1;
@@ -41,7 +41,7 @@ const FINISHING: u8 = 2;
 /// Makes interrupts clean up, and a file size limit an ordinary error.
 pub fn install() {
     for signal in INTERRUPTS {
-        // `nohup` and shells start a command with signals ignored, and mean it.
+        // A signal that the parent set to be ignored, as `nohup` does, stays ignored.
         if set(signal, interrupted as *const () as usize) == libc::SIG_IGN {
             set(signal, libc::SIG_IGN);
         }
@@ -50,14 +50,14 @@ pub fn install() {
 }
 
 /// From here on a crash is reported as this kernel's, with exit status 1.
-pub fn blame_crashes_on(kernel: &str) {
+pub fn report_crashes_as(kernel: &str) {
     KERNEL.get_or_init(|| format!("error: kernel `{kernel}` crashed: "));
     for (signal, _) in CRASHES {
         set(signal, crashed as *const () as usize);
     }
 }
 
-/// Has the file removed if a signal ends the process.
+/// Registers a file to be removed if a signal ends the process.
 pub fn remove_if_killed(path: &Path) {
     let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return };
     let (mut slot, mut entry) = (&TEMPORARIES, Box::new(Temporary { path, next: OnceLock::new() }));
@@ -66,11 +66,11 @@ pub fn remove_if_killed(path: &Path) {
     }
 }
 
-/// Ignores interrupts from here on, so that none falls between two renames.
-pub fn finish_undisturbed() {
+/// Ignores interrupts from here on, so that the process cannot stop between two renames.
+pub fn ignore_interrupts() {
     if STATE.compare_exchange(RUNNING, FINISHING, Ordering::SeqCst, Ordering::SeqCst) == Err(DYING)
     {
-        await_the_end();
+        wait_for_exit();
     }
 }
 
@@ -102,8 +102,8 @@ extern "C" fn interrupted(signal: c_int) {
 extern "C" fn crashed(signal: c_int) {
     let before = STATE.swap(DYING, Ordering::SeqCst);
     if before == DYING {
-        // Every core tends to meet the same fault, and one report is enough.
-        await_the_end();
+        // Several worker threads usually hit the same fault. Only the first reports it.
+        wait_for_exit();
     }
     remove_temporaries();
     let kernel = KERNEL.get().map_or("", String::as_str);
@@ -126,7 +126,7 @@ fn remove_temporaries() {
     }
 }
 
-fn await_the_end() -> ! {
+fn wait_for_exit() -> ! {
     loop {
         // SAFETY: `pause` has no preconditions.
         unsafe { libc::pause() };

@@ -15,7 +15,7 @@ pub struct Input {
 
 /// Where one result goes.
 pub struct Output {
-    /// Its place on the command line.
+    /// The index of its argument on the command line.
     pub argument: usize,
     pub layout: Layout,
     pub format: Format,
@@ -23,23 +23,23 @@ pub struct Output {
 
 /// Reads the input files, and checks every argument. Each list is in the program's order.
 pub fn bind(arguments: &[Argument], signature: &Signature) -> Result<(Vec<Input>, Vec<Output>)> {
-    let misfit = |problem: String| anyhow!("{problem}\n  expected: {}", usage(signature));
+    let mismatch = |problem: String| anyhow!("{problem}\n  expected: {}", usage(signature));
     let (outs, ins): (Vec<_>, Vec<_>) = (arguments.iter().enumerate())
         .partition(|(_, argument)| matches!(argument.value, Value::Out { .. }));
     let (parameters, results) = (parameters(signature), signature.results().leaves());
     let mut results: Vec<(_, Option<Output>)> = results.map(|shape| (shape, None)).collect();
     if ins.len() != parameters.len() {
         let takes = count(parameters.len(), "argument");
-        return Err(misfit(format!("the program takes {takes}, but got {}", ins.len())));
+        return Err(mismatch(format!("the program takes {takes}, but got {}", ins.len())));
     }
     let check = |text: &str, layout: &Layout, wanted: &ArrayShape| {
         let found = shape(layout.element(), layout.shape())?;
-        ensure!(found == *wanted, misfit(format!("`{text}` is {found}, not {wanted}")));
+        ensure!(found == *wanted, mismatch(format!("`{text}` is {found}, not {wanted}")));
         Ok(found)
     };
 
     let mut inputs = Vec::new();
-    for (number, ((place, argument), wanted)) in ins.into_iter().zip(parameters).enumerate() {
+    for (number, ((position, argument), wanted)) in ins.into_iter().zip(parameters).enumerate() {
         let (text, is_output) = (&argument.text, argument.output().is_some());
         let (layout, bytes) = match &argument.value {
             Value::Scalar(scalar) => (Layout::new(scalar.element, vec![])?, scalar.bytes.clone()),
@@ -48,11 +48,11 @@ pub fn bind(arguments: &[Argument], signature: &Signature) -> Result<(Vec<Input>
                 if is_output {
                     let result = signature.output_of(number).map(|result| &mut results[result]);
                     let Some((_, output)) = result.filter(|(shape, _)| *shape == wanted) else {
-                        return Err(misfit(format!(
+                        return Err(mismatch(format!(
                             "the program does not update `{text}` in place"
                         )));
                     };
-                    *output = Some(Output { argument: place, layout: layout.clone(), format });
+                    *output = Some(Output { argument: position, layout: layout.clone(), format });
                 }
                 (layout, data)
             }
@@ -63,13 +63,13 @@ pub fn bind(arguments: &[Argument], signature: &Signature) -> Result<(Vec<Input>
     let unclaimed: Vec<_> = results.iter_mut().filter(|(_, output)| output.is_none()).collect();
     if outs.len() != unclaimed.len() {
         let needs = count(unclaimed.len(), "`out:` argument");
-        return Err(misfit(format!("the results need {needs}, but got {}", outs.len())));
+        return Err(mismatch(format!("the results need {needs}, but got {}", outs.len())));
     }
-    for ((place, argument), (wanted, output)) in outs.into_iter().zip(unclaimed) {
+    for ((position, argument), (wanted, output)) in outs.into_iter().zip(unclaimed) {
         if let Value::Out { layout, format, .. } = &argument.value {
             check(&argument.text, layout, wanted)?;
             *output =
-                Some(Output { argument: place, layout: layout.clone(), format: format.clone() });
+                Some(Output { argument: position, layout: layout.clone(), format: format.clone() });
         }
     }
     Ok((inputs, results.into_iter().filter_map(|(_, output)| output).collect()))
@@ -83,7 +83,7 @@ fn parameters(signature: &Signature) -> Vec<&ArrayShape> {
     arrays.collect()
 }
 
-/// The parameters, and an argument for each result.
+/// What the program expects, for errors: its parameters, and an `out:` argument for each result.
 fn usage(signature: &Signature) -> String {
     let out = |shape: &ArrayShape| {
         let dims: Vec<_> = shape.dims().iter().map(usize::to_string).collect();

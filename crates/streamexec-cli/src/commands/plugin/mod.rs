@@ -22,9 +22,9 @@ pub enum Command {
 }
 
 impl Command {
-    /// Parses the command line if it is meant for a plug-in, and exits if it is then wrong.
+    /// Parses the command line if it is one of the plug-in forms. A usage error exits the process.
     pub fn detect() -> Option<Self> {
-        is_meant(&std::env::args_os().skip(1).collect::<Vec<_>>()).then(Self::parse)
+        is_for_plugin(&std::env::args_os().skip(1).collect::<Vec<_>>()).then(Self::parse)
     }
 
     pub fn execute(self) -> Result<()> {
@@ -36,7 +36,7 @@ impl Command {
 }
 
 /// An `.mlir` file counts too, so that the error for it is the missing `--plugin`.
-fn is_meant(words: &[OsString]) -> bool {
+fn is_for_plugin(words: &[OsString]) -> bool {
     let [command, first, ..] = words else { return false };
     let mut options = words.iter().take_while(|word| *word != "--");
     (command == "run" || command == "devices")
@@ -58,7 +58,7 @@ struct PluginFlags {
 impl PluginFlags {
     fn load(&self) -> Result<Plugin> {
         let options = self.plugin_option.iter().map(|(name, value)| (&**name, value.clone()));
-        // SAFETY: the user names this library to have its code run, as with a kernel.
+        // SAFETY: the user has named this library as a PJRT plug-in, and so trusts its code.
         Ok(unsafe { Plugin::load(&self.plugin, &options.collect::<Vec<_>>()) }?)
     }
 }
@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn only_run_and_devices_with_a_plugin_or_a_program_are_taken() {
-        let meant = |line: &str| is_meant(&line.split(' ').map(Into::into).collect::<Vec<_>>());
+        let meant =
+            |line: &str| is_for_plugin(&line.split(' ').map(Into::into).collect::<Vec<_>>());
         for line in ["devices --plugin p", "run a.txt in:x --plugin=p", "run a.mlir"] {
             assert!(meant(line), "{line}");
         }

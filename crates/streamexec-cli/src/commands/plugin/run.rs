@@ -86,8 +86,8 @@ impl Run {
             .with_context(|| format!("cannot read `{file}`"))?;
         let device = self.flags.load()?.device(self.device)?;
         say(format_args!("device: {device} ({})", device.kind()));
-        // SAFETY: running the user's program is what the user asks for, and its custom calls are
-        // theirs to vouch for. A fault ends the process before any file is replaced.
+        // SAFETY: this command exists to run the user's program, so the user is responsible for its
+        // custom calls. A fault ends the process before any file is replaced.
         unsafe { device.compile(module) }.with_context(|| format!("`{file}`"))
     }
 }

@@ -18,7 +18,8 @@ pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> 
     }
     match device.compile_with(text, &options.clone().instantiate(name)) {
         Ok(module) => Ok(find(&module, name)?),
-        // Compiling the source alone tells whether the fault is its own or the name's.
+        // Compiling without the instantiation shows whether the source or the kernel's name is at
+        // fault.
         Err(error) if error.kind() == ErrorKind::Compile => {
             let module = device.compile_with(text, options)?;
             find(&module, name).map_err(|_| {
@@ -34,7 +35,7 @@ pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> 
 }
 
 pub fn load(device: &Device, code: &[u8], name: &str) -> Result<Kernel> {
-    // SAFETY: the user asks for this code to be run, which is more than loading it.
+    // SAFETY: the user has asked to run this file's kernel, and so trusts its code.
     let spec = unsafe { ModuleSpec::new().image(code.to_vec()) };
     Ok(device.load_spec(&spec)?.kernel(name)?)
 }

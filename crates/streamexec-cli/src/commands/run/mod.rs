@@ -31,7 +31,8 @@ impl Run {
             self.trace.as_deref().map(|path| self.check_trace(path, &targets)).transpose()?;
         let (mut batch, timeline) = (Batch::default(), Arc::new(Timeline::new()));
         let registration = trace.as_ref().map(|_| streamexec::trace::listen(timeline.clone()));
-        // All that the kernel could have damaged is freed before any file is replaced.
+        // A faulty kernel may have corrupted the heap. `compute` frees its buffers, so such a crash
+        // comes before any file is replaced.
         let written = self.compute(&program, &targets, &mut batch)?;
         drop(registration);
         if let Some(target) = &trace {
@@ -42,7 +43,8 @@ impl Run {
         Ok(())
     }
 
-    /// The target of each argument that has one. None may be among the `kept` files.
+    /// Checks each argument's output file, if it has one. No output may overwrite one of the `kept`
+    /// files, each of which comes with a description for the error.
     pub(super) fn check_outputs(
         arguments: &[Argument],
         kept: &[(&Path, &str)],
@@ -101,7 +103,7 @@ impl Run {
 
         // On a GPU, a kernel's faults come back as errors.
         if device.info().backend == "host" {
-            signals::blame_crashes_on(&self.kernel);
+            signals::report_crashes_as(&self.kernel);
         }
         let times = self.launch(&stream, &kernel, &mut operands)?;
         say(format_args!("time: {}", summarise(times)));
@@ -120,7 +122,8 @@ impl Run {
         Ok(written)
     }
 
-    /// Warns where values would be read as another type. Signs are let pass, as C lets them.
+    /// Warns about each argument whose type differs from the declared one. As in C, a difference of
+    /// signedness alone is accepted.
     fn warn_about_types(&self, source: &Source, operands: &[Operand]) {
         let bits = |element: Element| (element.size(), element.class() == Class::Float);
         let declared = declared_types(&source.text, &self.kernel).unwrap_or_default();
@@ -173,14 +176,14 @@ impl Run {
             operands.iter_mut().for_each(|operand| operand.push_to(&mut list));
             let grid = Grid::new(self.grid, self.block).shared_memory(self.shared);
             let timer = stream.timer()?;
-            // SAFETY: running the user's code is what the user asks of this command, as of a
-            // compiler and a shell. It is theirs to keep within its arrays, which are used on this
-            // stream alone. A fault ends the process before any file is replaced.
+            // SAFETY: this command exists to run the user's kernel, so the user is responsible for
+            // it staying within its arrays. Those are used only on this stream, and a fault ends
+            // the process before any file is replaced.
             unsafe { stream.launch(kernel, grid, &list)? };
             let time = timer.stop().and_then(|timer| timer.elapsed());
             let time = time.and_then(|time| stream.synchronize().map(|()| time));
             times.push(match time {
-                // The CPU names the kernel itself.
+                // The CPU backend's errors already name the kernel.
                 Err(error) if error.message().starts_with("kernel `") => return Err(error.into()),
                 time => time.with_context(|| format!("kernel `{}` failed", self.kernel))?,
             });

@@ -17,7 +17,7 @@ pub struct DeviceArray {
     pub format: Format,
     pub buffer: Buffer<u8>,
     is_output: bool,
-    /// What an array from a file held, kept when the kernel runs more than once.
+    /// A copy of an input's first contents, which is kept if the kernel runs more than once.
     original: Option<Buffer<u8>>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// Makes a buffer. On the CPU it comes out of the same memory as everything else.
+/// Makes a buffer with `make`. On the CPU it takes host memory, so that is checked first.
 fn allocate(
     stream: &Stream,
     layout: &Layout,
@@ -83,7 +83,8 @@ fn allocate(
         memory::check_available(layout.bytes())?;
     }
     let buffer = make()?;
-    // The next check sees this buffer only once it is filled.
+    // The system counts the buffer as used only once it has been filled, which the next check
+    // relies on.
     stream.synchronize()?;
     Ok(buffer)
 }
