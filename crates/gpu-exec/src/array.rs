@@ -1,4 +1,4 @@
-//! The buffers and the queue of the backends of `gpu-core`.
+//! [`Array`] and [`Stream`]: the buffer and queue types of executables on `gpu-core`'s backends.
 
 use std::sync::Arc;
 
@@ -8,10 +8,25 @@ use gpu_core::{
 
 use crate::{ArrayShape, Element, Operand, Queue, Storage, invalid};
 
-/// Device memory with a shape, in C order. Clones share the memory, as those of a [`View`] do.
+/// Device memory with an element type and a shape, in C order. It is what executables take and
+/// return.
+///
+/// Clones share the memory, as clones of a [`View`] do. An array can be donated only while it has
+/// no clone.
+///
+/// ```
+/// use gpu_exec::Array;
+///
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let mut matrix = Array::new(stream.zeros::<f32>(6)?.into_view(), [2, 3])?;
+/// assert_eq!(matrix.shape().to_string(), "f32[2, 3]");
+/// stream.fill(matrix.write()?, 1.5f32)?;
+/// assert_eq!(stream.download(matrix.read::<f32>()?)?, [1.5; 6]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Array {
-    /// As long as the shape says.
+    /// Its length is always the shape's length in bytes.
     pub(crate) bytes: View<u8>,
     shape: ArrayShape,
 }
@@ -20,7 +35,11 @@ impl Array {
     /// Every array starts at a multiple of this many bytes, so kernels can use vector loads.
     pub const ALIGNMENT: usize = 16;
 
-    /// Gives a buffer or a view axes whose product is its length.
+    /// Wraps a buffer or a view as an array with these dimensions.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the product of `dims` is not the number of elements, or the address is
+    /// not a multiple of [`ALIGNMENT`](Self::ALIGNMENT).
     pub fn new<T: Element>(
         elements: impl Into<View<T>>,
         dims: impl AsRef<[usize]>,
@@ -28,9 +47,12 @@ impl Array {
         Self::from_bytes(elements.into().into_bytes(), ArrayShape::of::<T>(dims))
     }
 
-    /// The same, for an element type that is known only at run time.
+    /// Like [`new`](Self::new), for an element type that is known only at run time.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the length does not match the shape, or the address is not aligned.
     pub fn from_bytes(bytes: View<u8>, shape: ArrayShape) -> Result<Self> {
-        fills(&shape, &bytes)?;
+        check_len(&shape, &bytes)?;
         if !bytes.address().0.is_multiple_of(Self::ALIGNMENT as u64) {
             return Err(invalid(format!("{bytes:?} is not aligned to {} bytes", Self::ALIGNMENT)));
         }
@@ -52,27 +74,37 @@ impl Array {
         self.bytes.address()
     }
 
-    /// Its elements, to be read.
+    /// Borrows the elements for reading, as a kernel's argument or the source of a copy.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `T` is not the array's element type.
     pub fn read<T: Element>(&self) -> Result<Slice<'_, T>> {
-        self.holds::<T>()?.read().cast()
+        self.bytes_of::<T>()?.read().cast()
     }
 
-    /// Its elements, to be written.
+    /// Borrows the elements for writing.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `T` is not the array's element type.
     pub fn write<T: Element>(&mut self) -> Result<SliceMut<'_, T>> {
-        self.holds::<T>()?.write().cast()
+        self.bytes_of::<T>()?.write().cast()
     }
 
-    /// A view that shares its elements. Once the array is dropped, that can become a [`Buffer`].
+    /// Returns a view that shares the elements. Once the array is dropped, the view can become a
+    /// [`Buffer`].
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `T` is not the array's element type.
     pub fn view<T: Element>(&self) -> Result<View<T>> {
-        self.holds::<T>()?.cast()
+        self.bytes_of::<T>()?.cast()
     }
 
-    /// Its memory.
+    /// Drops the shape, and returns the memory.
     pub fn into_bytes(self) -> View<u8> {
         self.bytes
     }
 
-    fn holds<T: Element>(&self) -> Result<&View<u8>> {
+    fn bytes_of<T: Element>(&self) -> Result<&View<u8>> {
         match self.shape.element() == T::TYPE {
             true => Ok(&self.bytes),
             false => Err(invalid(format!("the array is {}, and holds no {}", self.shape, T::TYPE))),
@@ -92,14 +124,14 @@ impl Array {
     }
 }
 
-fn fills(shape: &ArrayShape, bytes: &View<u8>) -> Result<()> {
+fn check_len(shape: &ArrayShape, bytes: &View<u8>) -> Result<()> {
     match shape.byte_len()? == bytes.len() {
         true => Ok(()),
         false => Err(invalid(format!("{} bytes are not an array of {shape}", bytes.len()))),
     }
 }
 
-/// It gets one axis.
+/// Makes a one-dimensional array.
 impl<T: Element> From<Buffer<T>> for Array {
     fn from(buffer: Buffer<T>) -> Self {
         Self { shape: ArrayShape::of::<T>([buffer.len()]), bytes: buffer.into_view().into_bytes() }
@@ -116,12 +148,12 @@ impl Storage for Array {
     }
 
     fn reshape(&mut self, shape: &ArrayShape) -> Result<()> {
-        fills(shape, &self.bytes).map(|()| self.shape.clone_from(shape))
+        check_len(shape, &self.bytes).map(|()| self.shape.clone_from(shape))
     }
 }
 
 impl Operand<'_, Array> {
-    /// What a kernel gets for it.
+    /// The 64 bits that a kernel receives: an array's address, or a scalar's bytes.
     pub(crate) fn word(&self) -> u64 {
         match self {
             Self::Buffer(array) => array.address().0,
@@ -142,8 +174,9 @@ impl Queue for Stream {
     }
 
     fn admit_transfer(&self, transfer: &Self) -> Result<()> {
-        // The run would follow the addresses in a table that nothing has written: another device can
-        // fault before its part, and a capture keeps it for later.
+        // In both cases the run could follow the addresses in a tuple table that was never written:
+        // another device can fault before it writes the table, and a capture only records the
+        // write.
         if transfer.device() != self.device() {
             return Err(Error::new(
                 ErrorKind::WrongDevice,

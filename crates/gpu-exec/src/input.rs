@@ -4,17 +4,30 @@ use gpu_core::{Pinned, Slice};
 
 use crate::{Element, ElementType, Scalar, Storage, Tree};
 
-/// One leaf of a run's arguments. `&array`, `array`, a number and `&pinned` each convert to one.
+/// One argument of a run.
+///
+/// It rarely needs naming: `&array`, `array`, a number and `&pinned` each convert to one. Use it
+/// for a list whose length is known only at run time.
+///
+/// ```
+/// use gpu_exec::{Array, Input, Tree};
+///
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let (weights, state) = (Array::from(stream.zeros::<f32>(4)?), Array::from(stream.zeros::<f32>(4)?));
+/// let arguments: Tree<Input<'_, Array>> = vec![Input::Borrowed(&weights), Input::Donated(state)].into();
+/// assert_eq!(arguments.leaves().count(), 2);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Input<'a, B> {
-    /// The run leaves it as it is.
+    /// An array that the run only reads.
     Borrowed(&'a B),
-    /// The run takes it, and makes it an output or frees it.
+    /// An array that the run takes over, to reuse as an output or to free.
     Donated(B),
     /// A number.
     Scalar(Scalar),
-    /// The bytes of pinned elements of that type, to be prefetched.
+    /// Pinned host memory and its element type. It is copied to the device ahead of the run.
     Pinned(Slice<'a, u8>, ElementType),
 }
 

@@ -28,8 +28,8 @@
 //! # Ok::<(), gpu_core::Error>(())
 //! ```
 //!
-//! [`Executable`] has the rules of a run, for any kind of buffer and queue. [`Recorded`] implements
-//! it for every backend of `gpu-core`.
+//! The [`Executable`] trait checks arguments and handles donation, for any kind of buffer and
+//! queue. [`Recorded`] implements it for every backend of `gpu-core`.
 
 mod array;
 mod executable;

@@ -1,4 +1,4 @@
-//! The logic that every run shares: check the arguments, find the outputs' memory, enqueue.
+//! What every run does: check the arguments, find memory for the outputs, and enqueue the program.
 
 use std::{fmt, mem};
 
@@ -9,7 +9,20 @@ use crate::{
     invalid,
 };
 
-/// What the program gets for one leaf.
+/// The value that a program receives for one input or output. [`Run::operand`] returns it.
+///
+/// ```
+/// use gpu_exec::{Array, Operand};
+///
+/// fn describe(operand: Operand<'_, Array>) -> String {
+///     match operand {
+///         Operand::Buffer(array) => array.shape().to_string(),
+///         Operand::Scalar(number) => number.to_string(),
+///         _ => "something newer".into(),
+///     }
+/// }
+/// assert_eq!(describe(Operand::Scalar(2.5f32.into())), "2.5");
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Operand<'a, B> {
@@ -22,14 +35,46 @@ pub enum Operand<'a, B> {
 enum Source<'a, B> {
     Given(Input<'a, B>),
     Prefetched(B),
-    /// It is in the place of the output of that number.
+    /// The input's buffer has moved to `outputs[output]`.
     Aliased {
         output: usize,
         was_donated: bool,
     },
 }
 
-/// A run whose arguments are checked, as [`Executable::load_and_enqueue`] gets it.
+/// A run whose arguments have been checked, as [`Executable::load_and_enqueue`] receives it.
+///
+/// This executable fills its output with a scalar:
+///
+/// ```
+/// use gpu_core::{Result, Stream};
+/// use gpu_exec::*;
+///
+/// struct Splat(Signature);
+///
+/// impl Executable for Splat {
+///     type Buffer = Array;
+///     type Queue = Stream;
+///
+///     unsafe fn load_and_enqueue(&self, run: &mut Run<'_, '_, Stream>) -> Result<()> {
+///         let Operand::Scalar(value) = run.operand(Leaf::Input(0))? else { unreachable!() };
+///         let stream = run.options.queue;
+///         let output = run.outputs_mut()[0].as_mut().expect("a stream allocates every output");
+///         stream.fill(output.write()?, value.to_bytes()[0])
+///     }
+///     fn signature(&self) -> &Signature { &self.0 }
+///     fn device_shape(&self, host: &ArrayShape) -> Result<ArrayShape> { Ok(host.clone()) }
+///     fn size_in_bytes(&self, shape: &ArrayShape) -> Result<usize> { shape.byte_len() }
+///     fn fingerprint(&self) -> Fingerprint { Fingerprint::of(&self.0, ["splat"]) }
+/// }
+///
+/// let digit = Tree::Leaf(Parameter::Scalar(0u8.into(), 9u8.into()));
+/// let splat = Splat(Signature::new(digit, ArrayShape::of::<u8>([3]).into(), &[])?);
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let [sevens] = splat.run(&stream, 7u8)?.unpack()?;
+/// assert_eq!(stream.download(sevens.read::<u8>()?)?, [7; 3]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub struct Run<'o, 'i, Q: Queue> {
     /// The caller's settings.
     pub options: RunOptions<'o, Q>,
@@ -40,7 +85,11 @@ pub struct Run<'o, 'i, Q: Queue> {
 }
 
 impl<Q: Queue> Run<'_, '_, Q> {
-    /// A leaf's value. An aliased input is its output's buffer, which the program may write.
+    /// The value of an input or an output. For an aliased input it is the output's buffer, which
+    /// the program may write.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there is no such leaf, or it is an output that has no buffer yet.
     pub fn operand(&self, leaf: Leaf) -> Result<Operand<'_, Q::Buffer>> {
         let output = |number: usize| self.outputs.get(number)?.as_ref().map(Operand::Buffer);
         let operand = match leaf {
@@ -58,13 +107,14 @@ impl<Q: Queue> Run<'_, '_, Q> {
         operand.ok_or_else(|| invalid(format!("the run has no buffer for {leaf}")))
     }
 
-    /// Whether the operand for the input of this number is still the caller's, so that the program
-    /// must leave it as it is. An aliased input is, if the queue did not [copy](Queue::duplicate) it.
+    /// Whether this input's buffer still belongs to the caller, so that the program must not write
+    /// it. That includes a borrowed input that is aliased, if the queue did not
+    /// [copy](Queue::duplicate) it.
     pub fn is_borrowed(&self, input: usize) -> bool {
         matches!(self.sources.get(input), Some(Source::Given(Input::Borrowed(_))))
     }
 
-    /// The buffer of each output, where it has one yet.
+    /// The buffer of each output, or `None` for one that the device has yet to allocate.
     pub fn outputs_mut(&mut self) -> &mut [Option<Q::Buffer>] {
         &mut self.outputs
     }
@@ -77,7 +127,7 @@ impl<Q: Queue> Run<'_, '_, Q> {
     fn check<E: Executable<Queue = Q, Buffer = Q::Buffer>>(&self, executable: &E) -> Result<()> {
         self.options.queue.admit_transfer(self.options.transfer)?;
         let signature = executable.signature();
-        let misshapen = |buffer: &Q::Buffer, shape| -> Result<_> {
+        let shape_problem = |buffer: &Q::Buffer, shape| -> Result<_> {
             self.options.queue.admit(buffer)?;
             let (found, wanted) = (buffer.shape(), executable.device_shape(shape)?);
             Ok((*found != wanted).then(|| format!("is {found}, not {wanted}")))
@@ -94,8 +144,8 @@ impl<Q: Queue> Run<'_, '_, Q> {
                 (Input::Donated(buffer), _) if buffer.is_shared() => {
                     Some("is donated, but something else shares its memory".into())
                 }
-                (Input::Borrowed(buffer), Parameter::Array(shape)) => misshapen(buffer, shape)?,
-                (Input::Donated(buffer), Parameter::Array(shape)) => misshapen(buffer, shape)?,
+                (Input::Borrowed(buffer), Parameter::Array(shape)) => shape_problem(buffer, shape)?,
+                (Input::Donated(buffer), Parameter::Array(shape)) => shape_problem(buffer, shape)?,
                 (Input::Scalar(value), Parameter::Scalar(least, most)) => (!(least..=most)
                     .contains(&value))
                 .then(|| format!("is {value:?}, not {parameter}")),
@@ -108,7 +158,7 @@ impl<Q: Queue> Run<'_, '_, Q> {
             };
             if let Some(problem) = problem {
                 let path = signature.parameters().path_of(number);
-                return Err(misfit(signature, &format!("argument {path:?} {problem}")));
+                return Err(argument_error(signature, &format!("argument {path:?} {problem}")));
             }
         }
         Ok(())
@@ -188,7 +238,7 @@ impl<Q: Queue> Run<'_, '_, Q> {
     }
 }
 
-/// The caller's buffer, if it was donated.
+/// Takes back the caller's buffer, if it was donated.
 fn donated<B>(source: Source<'_, B>, outputs: &mut [Option<B>]) -> Option<B> {
     match source {
         Source::Given(Input::Donated(buffer)) => Some(buffer),
@@ -198,7 +248,7 @@ fn donated<B>(source: Source<'_, B>, outputs: &mut [Option<B>]) -> Option<B> {
 }
 
 #[cold]
-fn misfit(signature: &Signature, problem: &str) -> Error {
+fn argument_error(signature: &Signature, problem: &str) -> Error {
     invalid(format!("{problem}\n  expected: {}", signature.parameters()))
 }
 
@@ -208,17 +258,20 @@ pub(crate) fn run<E: Executable>(
     arguments: Tree<Input<'_, E::Buffer>>,
 ) -> Result<Tree<E::Buffer>, Refused<Vec<E::Buffer>>> {
     let signature = executable.signature();
-    let has_form = signature.parameters().has_form_of(&arguments);
+    let has_structure = signature.parameters().has_same_structure(&arguments);
     let sources = arguments.into_leaves().into_iter().map(Source::Given).collect();
     let (outputs, tables, nested_tables) = Default::default();
     let mut run = Run { options, sources, outputs, tables, nested_tables };
     let mut attempt = || {
-        if !has_form {
-            return Err(misfit(signature, "the arguments are not in the executable's tuples"));
+        if !has_structure {
+            return Err(argument_error(
+                signature,
+                "the arguments are not in the executable's tuples",
+            ));
         }
         run.check(executable)?;
         run.prepare(executable)?;
-        // SAFETY: it was made just now, from this executable's signature.
+        // SAFETY: `run` was just checked and prepared against this executable's signature.
         unsafe { executable.load_and_enqueue(&mut run) }?;
         run.results(executable)
     };

@@ -8,9 +8,23 @@ use gpu_core::bytemuck::{bytes_of, pod_read_unaligned};
 use crate::{Element, ElementType, Input, Storage, Tree};
 
 /// An element type that can be a scalar parameter.
+///
+/// ```
+/// fn width<T: gpu_exec::Number>(value: T) -> usize {
+///     value.into().element().size()
+/// }
+/// assert_eq!((width(1u8), width(1.0f64)), (1, 8));
+/// ```
 pub trait Number: Element + Into<Scalar> {}
 
-/// A typed number. Only those of one type compare.
+/// A number together with its type. Numbers of different types are never equal, and have no order.
+///
+/// ```
+/// use gpu_exec::Scalar;
+///
+/// assert!(Scalar::from(2u32) < Scalar::from(3u32));
+/// assert_ne!(Scalar::from(2u32), Scalar::from(2i32));
+/// ```
 #[derive(Clone, Copy)]
 pub struct Scalar {
     element: ElementType,
@@ -23,7 +37,7 @@ impl Scalar {
         self.element
     }
 
-    /// Its bytes in native order, and then zeros.
+    /// Its bytes in native order, padded with zeros.
     pub fn to_bytes(self) -> [u8; 8] {
         self.bytes
     }

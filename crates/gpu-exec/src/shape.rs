@@ -9,7 +9,13 @@ use crate::{Tree, invalid};
 
 macro_rules! element_types {
     ($($name:ident $text:literal $size:literal,)*) => {
-        /// What an array holds.
+        /// The type of an array's elements, as a value.
+        ///
+        /// ```
+        /// let half = gpu_exec::ElementType::F16;
+        /// assert_eq!((half.size(), half.to_string()), (2, "f16".into()));
+        /// ```
+        #[doc(alias = "dtype")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum ElementType {
@@ -17,7 +23,7 @@ macro_rules! element_types {
         }
 
         impl ElementType {
-            /// The bytes of one element.
+            /// The size of one element in bytes.
             pub fn size(self) -> usize {
                 match self { $(Self::$name => $size,)* }
             }
@@ -39,8 +45,14 @@ element_types! {
 }
 
 /// A Rust type that arrays can hold.
+///
+/// ```
+/// use gpu_exec::{Element, ElementType};
+///
+/// assert_eq!(f32::TYPE, ElementType::F32);
+/// ```
 pub trait Element: Pod + sealed::Sealed {
-    /// Its tag.
+    /// The same type, as a value.
     const TYPE: ElementType;
 }
 
@@ -64,6 +76,12 @@ elements!(f32: F32, f64: F64);
 elements!(gpu_core::f16: F16, gpu_core::bf16: Bf16);
 
 /// An element type, and a size along each axis. It displays as `f32[4, 256]`.
+///
+/// ```
+/// let shape = gpu_exec::ArrayShape::of::<f32>([4, 256]);
+/// assert_eq!((shape.dims(), shape.byte_len()?), (&[4, 256][..], 4096));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayShape {
     element: ElementType,
@@ -71,32 +89,39 @@ pub struct ArrayShape {
 }
 
 impl ArrayShape {
-    /// With no axis, it is one element.
+    /// Makes a shape. With no dimensions, it describes a single element.
     pub fn new(element: ElementType, dims: impl AsRef<[usize]>) -> Self {
         Self { element, dims: SmallVec::from_slice(dims.as_ref()) }
     }
 
-    /// The same, for a Rust type.
+    /// Like [`new`](Self::new), with the element type given as a Rust type.
     pub fn of<T: Element>(dims: impl AsRef<[usize]>) -> Self {
         Self::new(T::TYPE, dims)
     }
 
-    /// What it holds.
+    /// The type of the elements.
     pub fn element(&self) -> ElementType {
         self.element
     }
 
-    /// The size along each axis, the slowest first.
+    /// The size along each axis, from the outermost in.
     pub fn dims(&self) -> &[usize] {
         &self.dims
     }
 
-    /// Its bytes with no padding, unless no memory could hold them.
+    /// The size of such an array in bytes, with no padding.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if it is larger than any address space.
     pub fn byte_len(&self) -> Result<usize> {
-        const MOST: usize = 1 << (usize::BITS - 4);
+        const MAX_BYTES: usize = 1 << (usize::BITS - 4);
         let product =
             self.dims.iter().fold(self.element.size(), |len, &dim| len.saturating_mul(dim));
-        if product <= MOST { Ok(product) } else { Err(invalid(format!("{self} is too large"))) }
+        if product <= MAX_BYTES {
+            Ok(product)
+        } else {
+            Err(invalid(format!("{self} is too large")))
+        }
     }
 }
 

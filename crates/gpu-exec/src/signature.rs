@@ -1,4 +1,4 @@
-//! What an executable takes and gives, and which of those share memory.
+//! An executable's parameters and results, and which of them share memory.
 
 use std::fmt;
 
@@ -6,7 +6,14 @@ use gpu_core::Result;
 
 use crate::{ArrayShape, Scalar, Tree, invalid};
 
-/// One leaf of the arguments.
+/// What an executable expects for one argument.
+///
+/// ```
+/// use gpu_exec::{ArrayShape, Parameter};
+///
+/// assert_eq!(Parameter::Array(ArrayShape::of::<f32>([8])).to_string(), "f32[8]");
+/// assert_eq!(Parameter::Scalar(1u32.into(), 64u32.into()).to_string(), "u32 in 1..=64");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Parameter {
@@ -14,11 +21,33 @@ pub enum Parameter {
     Array(ArrayShape),
     /// Pinned memory, which is copied to the device ahead of the run. The program gets the copy.
     Prefetched(ArrayShape),
-    /// A number from the first to the second, both included.
+    /// A number, with its least and its greatest allowed value.
     Scalar(Scalar, Scalar),
 }
 
-/// Makes an output the same memory as an input. Each is named by its path in its [`Tree`].
+/// Declares that an output reuses the memory of an input, so that the input is updated in place.
+///
+/// Each is named by its path in its [`Tree`]: `[1]` is a tuple's second element, and `[]` is a tree
+/// that is a single array.
+///
+/// ```
+/// use gpu_exec::{Alias, Array, Executable, Recorder};
+///
+/// # let device = gpu_host::new_device()?;
+/// let mut recorder = Recorder::new(&device);
+/// let x = recorder.input::<u32>([4]);
+/// recorder.fill(x, 9)?;
+/// let program = recorder.finish(x, x, &[Alias::may([], [])])?;
+///
+/// let stream = device.stream()?;
+/// let x = Array::from(stream.zeros::<u32>(4)?);
+/// let address = x.address();
+/// let [copied] = program.run(&stream, &x)?.unpack()?;
+/// let [in_place] = program.run(&stream, x)?.unpack()?;
+/// assert!(copied.address() != address && in_place.address() == address);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias("donation", "input_output_alias"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alias {
     output: Vec<usize>,
@@ -38,16 +67,30 @@ impl Alias {
     }
 }
 
-/// A leaf of a run, by its number in its tree.
+/// One input or output, by its position among the leaves of its [`Tree`].
+///
+/// ```
+/// assert_eq!(gpu_exec::Leaf::Output(2).to_string(), "output 2");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Leaf {
-    /// Among the arguments.
+    /// An argument.
     Input(usize),
-    /// Among the results.
+    /// A result.
     Output(usize),
 }
 
 /// The shapes of an executable's arguments and results, and their aliases.
+///
+/// ```
+/// use gpu_exec::{Alias, ArrayShape, Parameter, Signature, Tree};
+///
+/// let shape = ArrayShape::of::<f32>([4]);
+/// let parameter = Tree::Leaf(Parameter::Array(shape.clone()));
+/// let signature = Signature::new(parameter, shape.into(), &[Alias::must([], [])])?;
+/// assert_eq!(signature.to_string(), "f32[4] -> f32[4]; output 0 must alias input 0");
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     parameters: Tree<Parameter>,
@@ -60,7 +103,11 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// Checks that each alias pairs two arrays of one size, and that no leaf is in two.
+    /// Makes a signature.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if an alias does not pair two arrays of the same size, a leaf is in two
+    /// aliases, a shape is too large, a scalar's range is empty, or tuples nest too deeply.
     pub fn new(
         parameters: Tree<Parameter>,
         results: Tree<ArrayShape>,
@@ -95,8 +142,13 @@ impl Signature {
         Ok(Self { parameters, results, inputs, outputs, tables: Vec::new() })
     }
 
-    /// Asks each run for a tuple table of these leaves: an array of one 64-bit entry for each part of
-    /// the tuple, which is an array's address, a scalar's bytes, or the address of a nested table.
+    /// Asks each run to write a tuple table for these leaves, as XLA's kernels expect for a tuple.
+    ///
+    /// The table is a device array with one 64-bit entry for each element of the tuple: an array's
+    /// address, a scalar's bytes, or the address of a nested table.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `table` is not a tuple, or names a leaf that the signature lacks.
     pub fn with_table(mut self, table: Tree<Leaf>) -> Result<Self> {
         let exists = |leaf: &Leaf| match *leaf {
             Leaf::Input(number) => number < self.inputs.len(),
@@ -120,7 +172,7 @@ impl Signature {
         &self.results
     }
 
-    /// The number of the output that the input of this number is aliased to.
+    /// The position of the output that is aliased to the input at this position, if there is one.
     pub fn output_of(&self, input: usize) -> Option<usize> {
         Some(self.inputs.get(input)?.1?.0)
     }
@@ -160,7 +212,7 @@ impl fmt::Display for Leaf {
     }
 }
 
-/// Equal signatures, and only those, display the same.
+/// Two signatures display the same exactly when they are equal. Fingerprints rely on that.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} -> {}", self.parameters, self.results)?;

@@ -6,10 +6,21 @@ use gpu_core::Result;
 
 use crate::invalid;
 
-/// A leaf, or a tuple of trees. Rust's tuples and vectors convert to one.
+/// Nested tuples of values, which is how arguments and results are passed. Rust's tuples and
+/// vectors convert to one.
 ///
-/// A leaf's *path* is its index in each tuple on the way down, and its *number* is its place among
-/// all leaves, from the left.
+/// A leaf's *path* is its index in each tuple on the way down. Its *number* is its position among
+/// all the leaves, from the left.
+///
+/// ```
+/// use gpu_exec::Tree::{Leaf, Tuple};
+///
+/// let tree = Tuple(vec![Leaf('a'), Tuple(vec![Leaf('b'), Leaf('c')])]);
+/// assert_eq!(tree.get(&[1, 0]), Some(&Leaf('b')));
+/// assert_eq!(tree.unpack()?, ['a', 'b', 'c']);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "pytree")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tree<T> {
     /// One value.
@@ -35,7 +46,7 @@ impl<T> Tree<T> {
         })
     }
 
-    /// The same, by value.
+    /// Takes its leaves, from the left.
     pub fn into_leaves(self) -> Vec<T> {
         let (mut unvisited, mut leaves) = (vec![self], Vec::new());
         while let Some(tree) = unvisited.pop() {
@@ -47,7 +58,10 @@ impl<T> Tree<T> {
         leaves
     }
 
-    /// Its leaves as an array, if there are that many.
+    /// Takes its leaves as an array, for destructuring.
+    ///
+    /// # Errors
+    /// If there are not exactly `N`. The error returns the leaves.
     pub fn unpack<const N: usize>(self) -> Result<[T; N], gpu_core::Refused<Vec<T>>> {
         self.into_leaves().try_into().map_err(|leaves: Vec<T>| {
             let error = invalid(format!("the tree has {} leaves, not {N}", leaves.len()));
@@ -55,7 +69,7 @@ impl<T> Tree<T> {
         })
     }
 
-    /// The part at a path.
+    /// The subtree at a path.
     pub fn get(&self, path: &[usize]) -> Option<&Self> {
         path.iter().try_fold(self, |tree, &index| match tree {
             Self::Tuple(trees) => trees.get(index),
@@ -63,7 +77,11 @@ impl<T> Tree<T> {
         })
     }
 
-    /// A tree of the same form, with each leaf converted in turn.
+    /// Converts each leaf in turn, keeping the structure.
+    ///
+    /// # Errors
+    /// The first error of `convert`, or `InvalidArgument` if tuples nest deeper than
+    /// [`MAX_DEPTH`](Self::MAX_DEPTH).
     pub fn try_map<U>(&self, convert: &mut impl FnMut(&T) -> Result<U>) -> Result<Tree<U>> {
         self.map_within(Self::MAX_DEPTH, convert)
     }
@@ -85,7 +103,7 @@ impl<T> Tree<T> {
         }
     }
 
-    /// The number of each leaf, in its place.
+    /// The same tree with each leaf replaced by its number.
     pub(crate) fn numbered(&self) -> Result<Tree<usize>> {
         let mut numbers = 0..;
         self.try_map(&mut |_| Ok(numbers.next().unwrap_or_default()))
@@ -110,12 +128,14 @@ impl<T> Tree<T> {
         path
     }
 
-    /// It goes no deeper than `self` does.
-    pub(crate) fn has_form_of<U>(&self, other: &Tree<U>) -> bool {
+    /// Whether both trees nest alike. The recursion is bounded by the depth of `self`, so `other`
+    /// can be unchecked input.
+    pub(crate) fn has_same_structure<U>(&self, other: &Tree<U>) -> bool {
         match (self, other) {
             (Self::Leaf(_), Tree::Leaf(_)) => true,
             (Self::Tuple(own), Tree::Tuple(others)) => {
-                own.len() == others.len() && own.iter().zip(others).all(|(a, b)| a.has_form_of(b))
+                own.len() == others.len()
+                    && own.iter().zip(others).all(|(a, b)| a.has_same_structure(b))
             }
             _ => false,
         }

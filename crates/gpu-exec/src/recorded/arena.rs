@@ -1,4 +1,5 @@
-//! Gives each temporary a place in one allocation, so that those not alive together share it.
+//! Plans the arena: one allocation in which temporaries whose lifetimes do not overlap share
+//! memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,10 +8,11 @@ use gpu_core::Result;
 use crate::invalid;
 
 const ALIGNMENT: u64 = 256;
-/// Sharing memory makes one step wait for another, so this many chains get a region each.
+/// Reusing memory makes one step wait for another. So that independent chains of steps still
+/// overlap, up to this many get separate regions of the arena.
 const REGIONS: usize = 16;
-/// What those regions may cost beyond the tightest plan: this, or an eighth of it.
-const SPARE: u64 = 4 << 20;
+/// Separate regions are used if they add at most this much, or an eighth, to the smallest plan.
+const EXTRA_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Temporary {
@@ -18,18 +20,18 @@ pub(super) struct Temporary {
     /// The first and the last step that use it.
     pub(super) first: usize,
     pub(super) last: usize,
-    /// The chain of its first step.
+    /// The chain of dependent steps that its first step belongs to.
     pub(super) chain: usize,
 }
 
-/// The offset of each, and the length of the arena.
+/// Returns each temporary's offset, and the length of the arena.
 pub(super) fn plan(temporaries: &[Option<Temporary>]) -> Result<(Vec<u64>, usize)> {
     let all = temporaries.iter().flatten();
     if all.fold(0, |sum, it| (it.len + ALIGNMENT).saturating_add(sum)) > isize::MAX as u64 {
         return Err(invalid("the temporaries are too large"));
     }
     let (tight, parallel) = (in_regions(temporaries, 1), in_regions(temporaries, REGIONS));
-    let is_cheap = parallel.1 <= tight.1 + (tight.1 / 8).max(SPARE);
+    let is_cheap = parallel.1 <= tight.1 + (tight.1 / 8).max(EXTRA_BYTES);
     let (offsets, len) = if is_cheap { parallel } else { tight };
     Ok((offsets, len as usize))
 }
@@ -40,36 +42,38 @@ fn in_regions(temporaries: &[Option<Temporary>], regions: usize) -> (Vec<u64>, u
         let is_here = |it: &Temporary| it.len > 0 && it.chain % regions == region;
         let members = (0..).zip(temporaries).filter_map(|(at, it)| Some((at, it.filter(is_here)?)));
         let (indices, members): (Vec<usize>, Vec<_>) = members.unzip();
-        let (places, len) = tightest(&members);
+        let (places, len) = smallest_plan(&members);
         indices.into_iter().zip(places).for_each(|(index, place)| offsets[index] = end + place);
         end += len;
     }
     (offsets, end)
 }
 
-/// Greedy placing is the better way, but takes quadratic time where very many are alive at once.
-fn tightest(temporaries: &[Temporary]) -> (Vec<u64>, u64) {
-    let in_turn = as_they_come(temporaries);
-    largest_first(temporaries).filter(|greedy| greedy.1 < in_turn.1).unwrap_or(in_turn)
+/// The better of two plans. Largest-first usually wins, but it gives up when very many temporaries
+/// are alive at once, because it would take quadratic time.
+fn smallest_plan(temporaries: &[Temporary]) -> (Vec<u64>, u64) {
+    let in_order = best_fit(temporaries);
+    largest_first(temporaries).filter(|greedy| greedy.1 < in_order.1).unwrap_or(in_order)
 }
 
 fn size(temporary: &Temporary) -> u64 {
     temporary.len.next_multiple_of(ALIGNMENT)
 }
 
-/// Puts each at the lowest place that is free for its whole life. It gives up past a linear budget.
+/// Places each temporary, from the largest down, at the lowest offset that is free for its whole
+/// lifetime. Returns `None` if that takes more than linear time.
 fn largest_first(temporaries: &[Temporary]) -> Option<(Vec<u64>, u64)> {
-    const PERIOD: usize = 16;
+    const BUCKET: usize = 16;
     let mut budget = 256 * temporaries.len();
     let mut order: Vec<_> = (0..temporaries.len()).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(temporaries[index].len));
     let (mut offsets, mut end) = (vec![0; temporaries.len()], 0);
-    // Those that are placed, under each period of steps in which they are alive.
+    // The temporaries placed so far, listed under each bucket of steps in which they are alive.
     let mut alive = BTreeMap::<usize, Vec<usize>>::new();
     for index in order {
         let (own, mut taken) = (&temporaries[index], Vec::new());
-        for period in own.first / PERIOD..=own.last / PERIOD {
-            let others = alive.entry(period).or_default();
+        for bucket in own.first / BUCKET..=own.last / BUCKET {
+            let others = alive.entry(bucket).or_default();
             budget = budget.checked_sub(others.len() + 1)?;
             let meets = |&&other: &&usize| {
                 temporaries[other].first <= own.last && own.first <= temporaries[other].last
@@ -90,34 +94,35 @@ fn largest_first(temporaries: &[Temporary]) -> Option<(Vec<u64>, u64)> {
     Some((offsets, end))
 }
 
-/// Goes through the steps as an allocator would, with the best fit.
-fn as_they_come(temporaries: &[Temporary]) -> (Vec<u64>, u64) {
+/// Simulates a best-fit allocator over the steps in order.
+fn best_fit(temporaries: &[Temporary]) -> (Vec<u64>, u64) {
     let events =
         |(index, it): (usize, &Temporary)| [(it.first, false, index), (it.last, true, index)];
     let mut events: Vec<_> = temporaries.iter().enumerate().flat_map(events).collect();
     events.sort_unstable();
-    let (mut offsets, mut gaps, mut end) = (vec![0; temporaries.len()], Gaps::default(), 0);
-    for (_, is_over, index) in events {
+    let (mut offsets, mut free_list, mut end) =
+        (vec![0; temporaries.len()], FreeList::default(), 0);
+    for (_, is_free, index) in events {
         let size = size(&temporaries[index]);
-        if is_over {
-            gaps.free(offsets[index], size);
+        if is_free {
+            free_list.free(offsets[index], size);
         } else {
-            offsets[index] = gaps.take(size);
-            end = gaps.top.max(end);
+            offsets[index] = free_list.take(size);
+            end = free_list.top.max(end);
         }
     }
     (offsets, end)
 }
 
-/// The free ranges below `top`, above which all is free.
+/// The free ranges below `top`. Everything from `top` up is free too.
 #[derive(Default)]
-struct Gaps {
+struct FreeList {
     top: u64,
     by_start: BTreeMap<u64, u64>,
     by_len: BTreeSet<(u64, u64)>,
 }
 
-impl Gaps {
+impl FreeList {
     fn take(&mut self, len: u64) -> u64 {
         let Some(&(room, start)) = self.by_len.range((len, 0)..).next() else {
             self.top += len;
@@ -145,7 +150,8 @@ impl Gaps {
         }
     }
 
-    /// The length of the gap that started there, or zero.
+    /// Removes the free range that starts at `start`, and returns its length, or zero if there is
+    /// none.
     fn remove(&mut self, start: u64) -> u64 {
         let len = self.by_start.remove(&start).unwrap_or(0);
         self.by_len.remove(&(len, start));
@@ -174,7 +180,7 @@ mod tests {
             all in prop::collection::vec(temporary(), 1..60),
         ) {
             let listed: Vec<_> = all.iter().copied().map(Some).collect();
-            for (offsets, len) in [as_they_come(&all), in_regions(&listed, 1), in_regions(&listed, REGIONS)] {
+            for (offsets, len) in [best_fit(&all), in_regions(&listed, 1), in_regions(&listed, REGIONS)] {
                 for (a, x) in all.iter().enumerate() {
                     prop_assert!(offsets[a] % ALIGNMENT == 0 && offsets[a] + x.len <= len);
                     for (b, y) in all[..a].iter().enumerate() {
@@ -185,7 +191,7 @@ mod tests {
             }
             let alive = |step| all.iter().filter(|it| (it.first..=it.last).contains(&step)).map(size).sum();
             let peak: u64 = (0..70).map(alive).max().unwrap();
-            prop_assert!(plan(&listed).unwrap().1 as u64 <= peak + peak / 2 + SPARE);
+            prop_assert!(plan(&listed).unwrap().1 as u64 <= peak + peak / 2 + EXTRA_BYTES);
         }
     }
 }

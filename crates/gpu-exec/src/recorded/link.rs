@@ -1,4 +1,5 @@
-//! Makes an executable of a recording: gives each value its memory, and each step its place.
+//! Turns a recording into an executable: assigns memory to each value, and dependencies to each
+//! step.
 
 use gpu_core::Result;
 use gpu_core::graph::{Step, Template};
@@ -9,9 +10,9 @@ use super::recorder::Declared;
 use super::{AnyValue, Recorded, Recorder};
 use crate::{Alias, Fingerprint, Leaf, Parameter, Signature, Tree, invalid};
 
-/// Where a value is in each run.
+/// Where a value's memory comes from in each run.
 #[derive(Clone, Copy, PartialEq)]
-enum Home {
+enum Location {
     Leaf(Leaf),
     Table(usize),
     Arena,
@@ -19,8 +20,8 @@ enum Home {
 
 struct Linker {
     signature: Signature,
-    /// For each value.
-    homes: Vec<Home>,
+    /// Indexed like the recorder's values.
+    locations: Vec<Location>,
 }
 
 pub(super) fn link(
@@ -49,17 +50,18 @@ pub(super) fn link(
     }
     for hole in steps.iter_mut().flat_map(Step::holes_mut) {
         let value = hole.slot as usize;
-        (hole.slot, hole.offset) = (linker.slot(linker.homes[value]), hole.offset + offsets[value]);
+        (hole.slot, hole.offset) =
+            (linker.slot(linker.locations[value]), hole.offset + offsets[value]);
     }
 
-    let slots = linker.slot(Home::Arena) as usize + 1;
+    let slots = linker.slot(Location::Arena) as usize + 1;
     let fingerprint = Fingerprint::of(&linker.signature, steps.iter().map(Step::digest));
     let template =
         Template::new(&device, steps.into_iter().zip(Order::of(&accesses).after), slots)?;
     Ok(Recorded { signature: linker.signature, template, arena, fingerprint })
 }
 
-/// For each value, its size and its span of steps if it is a temporary that is used.
+/// For each value that is a temporary and is used, its size and its first and last step.
 fn temporaries(values: &[Declared], accesses: &[Vec<Access>]) -> Result<Vec<Option<Temporary>>> {
     let chains = Order::of(accesses).chains;
     let mut temporaries = vec![None::<Temporary>; values.len()];
@@ -106,25 +108,28 @@ impl Linker {
         })?;
         let mut signature = Signature::new(parameters, shapes, aliases)?;
 
-        let mut homes = vec![Home::Arena; values.len()];
+        let mut locations = vec![Location::Arena; values.len()];
         for (number, &value) in arguments.leaves().enumerate() {
             let leaf = signature.output_of(number).map_or(Leaf::Input(number), Leaf::Output);
-            if std::mem::replace(&mut homes[value], Home::Leaf(leaf)) != Home::Arena {
+            if std::mem::replace(&mut locations[value], Location::Leaf(leaf)) != Location::Arena {
                 return Err(invalid(format!(
                     "argument {:?} is there twice",
                     arguments.path_of(number)
                 )));
             }
         }
-        let mut unlisted = values.iter().zip(&homes).filter(|(_, home)| **home == Home::Arena);
+        let mut unlisted =
+            values.iter().zip(&locations).filter(|(_, location)| **location == Location::Arena);
         unlisted.try_for_each(|(value, _)| match value {
             Declared::Parameter(it) => Err(invalid(format!("{it} is not among the arguments"))),
             Declared::Array(shape) => shape.byte_len().map(drop),
             Declared::Table(_) => Ok(()),
         })?;
         for (number, &value) in results.leaves().enumerate() {
-            let home = Home::Leaf(Leaf::Output(number));
-            if ![Home::Arena, home].contains(&std::mem::replace(&mut homes[value], home)) {
+            let location = Location::Leaf(Leaf::Output(number));
+            if ![Location::Arena, location]
+                .contains(&std::mem::replace(&mut locations[value], location))
+            {
                 let path = results.path_of(number);
                 let problem = "is there twice, or is an input that is not aliased to it";
                 return Err(invalid(format!("result {path:?} {problem}")).with_remedy(
@@ -134,47 +139,48 @@ impl Linker {
         }
         for (value, declared) in values.iter().enumerate() {
             if let Declared::Table(tuple) = declared {
-                let leaves = tuple.try_map(&mut |entry| match homes[index(entry)?] {
-                    Home::Leaf(leaf) => Ok(leaf),
+                let leaves = tuple.try_map(&mut |entry| match locations[index(entry)?] {
+                    Location::Leaf(leaf) => Ok(leaf),
                     _ => Err(invalid("a table has an array that is no argument and no result")),
                 })?;
-                homes[value] = Home::Table(signature.tables().len());
+                locations[value] = Location::Table(signature.tables().len());
                 signature = signature.with_table(leaves)?;
             }
         }
-        Ok(Self { signature, homes })
+        Ok(Self { signature, locations })
     }
 
-    fn slot(&self, home: Home) -> u64 {
+    fn slot(&self, location: Location) -> u64 {
         let (inputs, outputs) = (self.signature.inputs.len(), self.signature.outputs.len());
-        (match home {
-            Home::Leaf(Leaf::Input(number)) => number,
-            Home::Leaf(Leaf::Output(number)) => inputs + number,
-            Home::Table(number) => inputs + outputs + number,
-            Home::Arena => inputs + outputs + self.signature.tables().len(),
+        (match location {
+            Location::Leaf(Leaf::Input(number)) => number,
+            Location::Leaf(Leaf::Output(number)) => inputs + number,
+            Location::Table(number) => inputs + outputs + number,
+            Location::Arena => inputs + outputs + self.signature.tables().len(),
         }) as u64
     }
 
-    /// What a step does to memory that any step can write. An error goes on from the step's name.
+    /// Lists a step's reads and writes of all memory that some step may write. An error's message
+    /// is worded to follow the step's name.
     fn accesses(&self, step: &Step) -> Result<Vec<Access>> {
         let whole = |space, is_written| Access { space, bytes: 0..u64::MAX, is_written };
         let mut all: Vec<_> = step.memory().map(|(id, is)| whole(Space::Real(id), is)).collect();
         for hole in step.holes() {
             let (value, is_written) = (hole.slot as usize, hole.is_written);
             let bytes = hole.offset..hole.offset + hole.len;
-            match self.homes[value] {
-                Home::Leaf(Leaf::Input(number)) if is_written => {
+            match self.locations[value] {
+                Location::Leaf(Leaf::Input(number)) if is_written => {
                     let path = self.signature.parameters().path_of(number);
                     return Err(invalid(format!("writes argument {path:?}, which is not aliased")));
                 }
-                Home::Leaf(Leaf::Input(_)) => {}
-                Home::Leaf(Leaf::Output(number)) => {
+                Location::Leaf(Leaf::Input(_)) => {}
+                Location::Leaf(Leaf::Output(number)) => {
                     all.push(Access { space: Space::Output(number), bytes, is_written });
                 }
-                Home::Arena => {
+                Location::Arena => {
                     all.push(Access { space: Space::Temporary(value), bytes, is_written })
                 }
-                Home::Table(number) => {
+                Location::Table(number) => {
                     all.extend(self.signature.tables()[number].leaves().filter_map(
                         |leaf| match leaf {
                             Leaf::Output(number) => Some(whole(Space::Output(*number), is_written)),

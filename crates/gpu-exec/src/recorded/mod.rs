@@ -14,11 +14,32 @@ pub use value::{AnyValue, ScalarValue, Table, Use, Value};
 
 use crate::{Array, ArrayShape, Executable, Fingerprint, Leaf, Operand, Profile, Run, Signature};
 
-/// What a [`Recorder`] makes. Independent steps run side by side, and several threads can run it.
+/// An [`Executable`] made by a [`Recorder`]. It runs as a graph, in which independent steps
+/// overlap. Several threads can run it at once.
+///
+/// ```
+/// use gpu_exec::Recorder;
+///
+/// # let device = gpu_host::new_device()?;
+/// let mut recorder = Recorder::new(&device);
+/// let [a, b, c] = [(); 3].map(|()| recorder.array::<u32>([64]));
+/// recorder.fill(a, 1)?;
+/// recorder.fill(b, 2)?;
+/// recorder.copy(c, a)?;
+/// let program = recorder.finish((), (b, c), &[])?;
+///
+/// // The copy waits only for the first fill, and `a` is the only temporary.
+/// let dependencies: Vec<_> = program.steps().map(|(_, after)| after.to_vec()).collect();
+/// assert_eq!(dependencies, [vec![], vec![], vec![0]]);
+/// assert_eq!(program.arena_bytes(), 256);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias("CUgraphExec", "hipGraphExec_t"))]
 #[derive(Debug)]
 pub struct Recorded {
     signature: Signature,
-    /// Its slots are the inputs, the outputs, the tables, and last the arena.
+    /// Each run fills its placeholders from this list: the inputs, the outputs, the tables, and
+    /// last the arena.
     template: Template,
     arena: usize,
     fingerprint: Fingerprint,
@@ -80,9 +101,10 @@ impl Executable for Recorded {
         slots.push(arena.as_ref().map_or(0, |arena| arena.address().0));
         arena.iter().for_each(|arena| _ = memory.writes(arena.bytes.write()));
 
-        // SAFETY: whoever recorded the steps vouched for them with any arrays of these shapes and any
-        // scalars in these ranges, which `run` has checked. Steps write only outputs and the arena,
-        // whose memory nothing else has, and their order follows from what they read and write.
+        // SAFETY: `Recorder::launch` requires each step to be sound for any arrays of these shapes
+        // and any scalars in these ranges, and `Executable::run` has checked both. Steps write only
+        // the outputs and the arena, which nothing else refers to, and the graph's edges order
+        // every conflicting pair of steps.
         unsafe {
             let Some(profile) = profile else { return self.template.run(stream, &slots, &memory) };
             stream.claim(&memory)?;

@@ -21,7 +21,8 @@ pub(super) enum Declared {
 }
 
 impl Declared {
-    /// The bytes that steps can name. A shape that is too large has none, and `finish` reports it.
+    /// The bytes that steps may access. It is zero for a shape that is too large, which `finish`
+    /// reports.
     fn byte_len(&self) -> usize {
         match self {
             Self::Array(shape)
@@ -33,11 +34,31 @@ impl Declared {
     }
 }
 
-/// Records steps against values that stand for each run's arrays and numbers.
+/// Builds a [`Recorded`] executable from launches, copies and fills.
 ///
-/// A run has the effect of the steps in the order of recording. Steps that share no memory, or only
-/// read it, run side by side. Real buffers can be arguments too, for weights: the executable keeps
-/// them alive, and each run sees what they hold then.
+/// The steps take placeholder values, which stand for the arrays and numbers of each run. A run has
+/// the same effect as running the steps in the order of recording, but steps with no conflicting
+/// access can overlap.
+///
+/// A step can also take a real buffer, such as a model's weights. The executable keeps that buffer
+/// alive, and each run sees its contents at that time.
+///
+/// ```
+/// use gpu_exec::{Array, Executable, Recorder};
+///
+/// # let device = gpu_host::new_device()?;
+/// let mut recorder = Recorder::new(&device);
+/// let (x, padded) = (recorder.input::<i32>([2]), recorder.array::<i32>([4]));
+/// recorder.copy(padded.slice(0..2)?, x)?;
+/// recorder.fill(padded.slice(2..4)?, -1)?;
+/// let pad = recorder.finish(x, padded, &[])?;
+///
+/// let stream = device.stream()?;
+/// let [padded] = pad.run(&stream, Array::from(stream.upload(&[5, 6])?))?.unpack()?;
+/// assert_eq!(stream.download(padded.read::<i32>()?)?, [5, 6, -1, -1]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cuGraphCreate")]
 #[derive(Debug)]
 pub struct Recorder {
     pub(super) device: Device,
@@ -54,54 +75,72 @@ impl Recorder {
         Self { device: device.clone(), number, values: Vec::new(), steps: Vec::new() }
     }
 
-    /// An array that each run brings. Steps can write it only if it is aliased to a result.
+    /// Declares an array that is passed to each run. Steps can write it only if it is aliased to a
+    /// result.
     pub fn input<T: Element>(&mut self, dims: impl AsRef<[usize]>) -> Value<T> {
         self.declare_array(dims.as_ref(), |shape| Declared::Parameter(Parameter::Array(shape)))
     }
 
-    /// The device's copy of pinned memory that each run brings.
+    /// Declares an input that each run passes as pinned host memory. Steps see its copy on the
+    /// device.
     pub fn prefetched<T: Element>(&mut self, dims: impl AsRef<[usize]>) -> Value<T> {
         self.declare_array(dims.as_ref(), |shape| Declared::Parameter(Parameter::Prefetched(shape)))
     }
 
-    /// A new array, with unspecified contents. Unless it is made a result it is a temporary, whose
-    /// memory serves others before its first step and after its last.
+    /// Declares a new array, with unspecified contents.
+    ///
+    /// Unless [`finish`](Self::finish) makes it a result, it is a temporary. Other temporaries then
+    /// reuse its memory before its first step and after its last.
     pub fn array<T: Element>(&mut self, dims: impl AsRef<[usize]>) -> Value<T> {
         self.declare_array(dims.as_ref(), Declared::Array)
     }
 
-    /// A number that each run brings. A run with one outside the range, or with NaN, is refused.
+    /// Declares a number that is passed to each run. A run is refused if its number is outside
+    /// `range`, or is NaN.
     pub fn scalar<T: Number>(&mut self, range: RangeInclusive<T>) -> ScalarValue<T> {
         let parameter = Parameter::Scalar((*range.start()).into(), (*range.end()).into());
         ScalarValue(self.declare(Declared::Parameter(parameter)), PhantomData)
     }
 
-    /// A tuple table of arguments and results, which each run writes on its transfer stream.
+    /// Declares a [tuple table](crate::Signature::with_table) of arguments and results. Each run
+    /// writes it on its transfer stream.
     pub fn table(&mut self, tuple: impl Into<Tree<AnyValue>>) -> Table {
         Table(self.declare(Declared::Table(tuple.into())))
     }
 
-    /// Records a kernel. It is checked as a launch is.
+    /// Records a kernel launch.
+    ///
+    /// # Errors
+    /// Those of [`Stream::launch`](gpu_core::Stream::launch) for a wrong grid or wrong arguments,
+    /// and `InvalidArgument` for a value of another recorder.
     ///
     /// # Safety
-    /// As for [`Stream::launch`](gpu_core::Stream::launch), at every run: with any contents of the
-    /// arrays that earlier steps have not set, and any scalars in their ranges. Each array starts at
-    /// a multiple of [`Array::ALIGNMENT`](crate::Array::ALIGNMENT), and one that is aliased to an
-    /// input is the same memory as that.
+    /// The launch must meet the conditions of [`Stream::launch`](gpu_core::Stream::launch) in every
+    /// run: whatever is in the arrays that earlier steps have not written, and for any scalars in
+    /// their ranges.
+    ///
+    /// The kernel can rely on each array starting at a multiple of
+    /// [`Array::ALIGNMENT`](crate::Array::ALIGNMENT). It must allow for a result being the same
+    /// memory as the input that it is aliased to.
+    #[doc(alias = "cuGraphAddKernelNode")]
     pub unsafe fn launch<'a>(
         &mut self,
         kernel: &Kernel,
         grid: Grid,
         args: impl Args<'a>,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that the kernel stays within its arguments in every run,
+        // which is all that `launch_with` requires with the default options.
         unsafe { self.launch_with(kernel, grid, &LaunchOptions::new(), args) }
     }
 
-    /// Like [`launch`](Self::launch), with further settings.
+    /// Like [`launch`](Self::launch), with options such as a cooperative launch.
+    ///
+    /// # Errors
+    /// Those of `launch`, and `Unsupported` for an option that the device lacks.
     ///
     /// # Safety
-    /// As for `launch`.
+    /// The conditions of [`launch`](Self::launch) apply.
     pub unsafe fn launch_with<'a>(
         &mut self,
         kernel: &Kernel,
@@ -114,13 +153,21 @@ impl Recorder {
 
     /// Records another library's work, such as a collective.
     ///
+    /// # Errors
+    /// If an argument belongs to another device or another recorder.
+    ///
     /// # Safety
-    /// As for [`launch`](Self::launch), of the call's work.
+    /// The conditions of [`launch`](Self::launch) apply to the work that `call` enqueues.
     pub unsafe fn call<'a>(&mut self, call: impl Call, args: impl Args<'a>) -> Result<()> {
         self.add(Step::call(&self.device, Arc::new(call), args)?)
     }
 
-    /// Records a copy between ranges of equal length that do not overlap.
+    /// Records a copy.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the lengths differ, or a value is another recorder's. Ranges that
+    /// overlap are reported by [`finish`](Self::finish).
+    #[doc(alias = "cuGraphAddMemcpyNode")]
     pub fn copy<T: Element>(&mut self, to: Value<T>, from: Value<T>) -> Result<()> {
         if to.len() != from.len() {
             return Err(invalid(format!("cannot copy {} elements into {}", from.len(), to.len())));
@@ -131,7 +178,11 @@ impl Recorder {
         }
     }
 
-    /// Records the writing of `value` to every element.
+    /// Records setting every element to `value`.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `to` is another recorder's.
+    #[doc(alias = "cuGraphAddMemsetNode")]
     pub fn fill<T: Element>(&mut self, to: Value<T>, value: T) -> Result<()> {
         let mut fill = |to, pattern, count| match count {
             0 => Ok(()),
@@ -148,7 +199,8 @@ impl Recorder {
         if low == high || to.is_empty() {
             return fill(to.write(), low, to.len() * (size_of::<T>() / 4));
         }
-        // Devices repeat at most four bytes, so the first element is set and then doubled.
+        // A device's memset repeats at most four bytes. So the first element is set in two halves,
+        // and copies then double the filled range.
         for (offset, half) in [(0, low), (4, high)] {
             let mut part = to.write();
             (part.0.offset, part.0.len) = (part.0.offset + offset, 4);
@@ -163,8 +215,16 @@ impl Recorder {
         Ok(())
     }
 
-    /// Makes the executable. `arguments` has each input and scalar once, in the tuples that a run
-    /// will bring. `results` has whole arrays, each once; an input among them is aliased to itself.
+    /// Makes the executable.
+    ///
+    /// `arguments` lists each input and scalar once, nested as a run's arguments will be. `results`
+    /// lists whole arrays, each once. An input can be a result only if it is aliased to that
+    /// result.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if those rules are broken, a step writes an input that is not aliased, a
+    /// copy's ranges overlap, or the temporaries are too large.
+    #[doc(alias = "cuGraphInstantiate")]
     pub fn finish(
         self,
         arguments: impl Into<Tree<AnyValue>>,
@@ -192,7 +252,8 @@ impl Recorder {
     fn add(&mut self, mut step: Step) -> Result<()> {
         for hole in step.holes_mut() {
             let index = self.index(hole.slot)?;
-            // Recorders' numbers repeat in the end, so an id alone does not prove the bounds.
+            // Recorder numbers eventually wrap around, so a matching id does not prove that the
+            // range is within this recorder's value.
             if hole.offset.saturating_add(hole.len) > self.values[index].byte_len() as u64 {
                 return Err(foreign_value());
             }
@@ -202,7 +263,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// The place in `values` of the one with this id.
+    /// The index in `values` of the value with this id.
     pub(super) fn index(&self, id: u64) -> Result<usize> {
         let index = id.checked_sub(self.number).filter(|&index| index < self.values.len() as u64);
         index.map(|index| index as usize).ok_or_else(foreign_value)
