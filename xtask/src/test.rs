@@ -36,13 +36,20 @@ const OPEN_MPI: [(&str, &str); 8] = [
 pub fn run(args: &Args) -> Result<()> {
     match args.suite {
         Suite::Collectives => collectives(),
-        Suite::Pjrt => workspace::run(
-            workspace::cargo()
-                .args(["test", "--workspace", "--test=pjrt", "--test=command"])
-                .args(["--", "--ignored", "plugin::"])
-                .env("STREAMEXEC_TEST_PLUGIN", VendorLibrary::PjrtCpu.fetch()?),
-        ),
+        Suite::Pjrt => pjrt(),
     }
+}
+
+fn pjrt() -> Result<()> {
+    let plugin = VendorLibrary::PjrtCpu.fetch()?;
+    let test = |args: &[&str]| {
+        workspace::run(
+            workspace::cargo().arg("test").args(args).env("STREAMEXEC_TEST_PLUGIN", &plugin),
+        )
+    };
+    test(&["--workspace", "--test=pjrt", "--test=command", "--", "--ignored", "plugin::"])?;
+    // The reference's examples need the plug-in too.
+    test(&["--package=gpu-pjrt", "--doc", "--", "--ignored"])
 }
 
 fn collectives() -> Result<()> {

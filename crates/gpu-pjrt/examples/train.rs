@@ -62,7 +62,7 @@ impl Training {
     }
 }
 
-/// Prints the bytes in use on the device and in this process, where those are told.
+/// Prints the bytes in use on the device and in this process, if they are reported.
 fn print_memory(device: Device) {
     if let Ok(memory) = device.memory_use() {
         println!("device_bytes {}", memory.in_use);
@@ -80,7 +80,7 @@ fn main() -> Result<()> {
         return Err("usage: train PLUGIN FOLDER STEPS ROUNDS".into());
     };
     let (folder, steps, rounds) = (Path::new(folder), steps.parse()?, rounds.parse::<u32>()?);
-    // SAFETY: whoever runs this vouches for the plug-in and for the program.
+    // SAFETY: the user has named this plug-in and this program, and so trusts their code.
     let program = unsafe {
         let device = Plugin::load(plugin, &[])?.device(0)?;
         let compiled = device.compile(fs::read(folder.join("step.mlir"))?)?;

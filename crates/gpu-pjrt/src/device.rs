@@ -8,10 +8,21 @@ use gpu_exec::{ArrayShape, Queue};
 use pjrt_sys::{PJRT_Client, PJRT_Device};
 
 use crate::calls::{Calls, args, text};
-use crate::handle::Lasting;
+use crate::handle::Permanent;
 use crate::{Buffer, Plugin};
 
-/// A device of a plug-in. It displays as its platform and ordinal: `cuda:0`.
+/// One device of a [`Plugin`]. It is also the queue that programs run on.
+///
+/// It displays as its platform and ordinal, such as `cuda:0`.
+///
+/// ```ignore,standalone_crate
+/// # let path = std::env::var_os("STREAMEXEC_TEST_PLUGIN").unwrap();
+/// # let device = unsafe { gpu_pjrt::Plugin::load(path, &[])? }.device(0)?;
+/// assert_eq!(device.to_string(), format!("{}:0", device.plugin().platform()));
+/// println!("{} has the id {}", device.kind(), device.id());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "PJRT_Device")]
 #[derive(Clone, Copy)]
 pub struct Device {
     pub(crate) plugin: Plugin,
@@ -19,7 +30,7 @@ pub struct Device {
 }
 
 pub(crate) struct Description {
-    raw: Lasting<PJRT_Device>,
+    raw: Permanent<PJRT_Device>,
     ordinal: usize,
     id: i32,
     kind: String,
@@ -34,7 +45,8 @@ impl Description {
         ordinal: usize,
     ) -> Result<Self> {
         const WHAT: &str = "describe a device";
-        // SAFETY: the device is alive, and owns its description and that one's strings.
+        // SAFETY: the caller guarantees that the device is never destroyed, and the device owns its
+        // description and the description's strings.
         unsafe {
             let device_description = calls
                 .call(WHAT, args!(PJRT_Device_GetDescription_Args { device }))?
@@ -44,12 +56,22 @@ impl Description {
             let kind =
                 calls.call(WHAT, args!(PJRT_DeviceDescription_Kind_Args { device_description }))?;
             let kind = text(kind.device_kind, kind.device_kind_size);
-            Ok(Self { raw: Lasting(device), ordinal, id: id.id, kind })
+            Ok(Self { raw: Permanent(device), ordinal, id: id.id, kind })
         }
     }
 }
 
-/// The figures of a plug-in's allocator for one device, in bytes.
+/// The statistics of a plug-in's allocator for one device, in bytes.
+///
+/// ```ignore,standalone_crate
+/// # let path = std::env::var_os("STREAMEXEC_TEST_PLUGIN").unwrap();
+/// # let device = unsafe { gpu_pjrt::Plugin::load(path, &[])? }.device(0)?;
+/// match device.memory_use() {
+///     Ok(memory) => println!("{} bytes in use, of {:?}", memory.in_use, memory.limit),
+///     Err(error) => assert_eq!(error.kind(), gpu_core::ErrorKind::Unsupported),
+/// }
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUse {
@@ -77,11 +99,14 @@ impl Device {
         &self.description.kind
     }
 
-    /// How much of its memory is used. A plug-in that keeps no count gives
-    /// [`ErrorKind::Unsupported`].
+    /// How much of its memory is in use.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Unsupported`] if the plug-in keeps no statistics.
+    #[doc(alias = "PJRT_Device_MemoryStats")]
     pub fn memory_use(&self) -> Result<MemoryUse> {
         let args = args!(PJRT_Device_MemoryStats_Args { device: self.raw() });
-        // SAFETY: the device is alive.
+        // SAFETY: a device is never destroyed, and the routine takes no other pointer.
         let found = unsafe { self.calls().call("read the use of memory", args) };
         let found = found.map_err(|error| error.on_device(self))?;
         let bytes = |count: i64| u64::try_from(count).unwrap_or_default();
@@ -104,7 +129,8 @@ impl Device {
         self.description.raw.0
     }
 
-    /// Refuses `what`, such as "a buffer", unless this device is its owner.
+    /// Fails unless `owner` is this device. `what` names the owned thing for the error, as in "a
+    /// buffer".
     pub(crate) fn expect_own(&self, what: &str, owner: Self) -> Result<()> {
         if *self == owner {
             return Ok(());

@@ -4,7 +4,8 @@ use gpu_core::{Error, Result};
 use gpu_exec::ElementType;
 use pjrt_sys::PJRT_Buffer_Type as Type;
 
-/// Each type, as the C API has it and as the `PrimitiveType` of XLA's messages does.
+/// Each element type, with its number in the C API and its `PrimitiveType` in XLA's protocol
+/// buffers.
 const TYPES: [(ElementType, Type, i32); 13] = [
     (ElementType::Bool, Type::PJRT_Buffer_Type_PRED, 1),
     (ElementType::I8, Type::PJRT_Buffer_Type_S8, 2),
@@ -29,7 +30,7 @@ pub(crate) fn to_pjrt(element: ElementType) -> Result<Type> {
     row.map(|row| row.1).ok_or_else(|| Error::unsupported(format!("an array of {element}")))
 }
 
-/// The type, or else words for what it is.
+/// The element type, or for an unsupported one a description to put in the error.
 pub(crate) fn from_xla(number: i32) -> Result<ElementType, String> {
     TYPES.iter().find(|row| row.2 == number).map(|row| row.0).ok_or_else(|| match number {
         TUPLE => "a tuple".into(),

@@ -1,4 +1,4 @@
-//! Pointers to a plug-in's objects: those that we destroy, and those that last.
+//! Pointers to a plug-in's objects: those that are destroyed on drop, and those that never are.
 
 use std::ptr::NonNull;
 
@@ -9,14 +9,15 @@ use crate::calls::{Calls, args};
 use crate::malformed;
 
 /// A client or one of its devices. Neither is ever destroyed.
-pub(crate) struct Lasting<T>(pub(crate) *mut T);
+pub(crate) struct Permanent<T>(pub(crate) *mut T);
 
 // SAFETY: PJRT's objects can be used on any thread, and on several at once.
-unsafe impl<T> Send for Lasting<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T> Sync for Lasting<T> {}
+unsafe impl<T> Send for Permanent<T> {}
+// SAFETY: PJRT allows calls on one object from several threads at once.
+unsafe impl<T> Sync for Permanent<T> {}
 
-/// An object that is destroyed on drop. The plug-in keeps what queued work still needs.
+/// An object that is destroyed on drop. That is safe while work is running, because the plug-in
+/// keeps alive whatever enqueued work needs.
 pub(crate) struct Owned<T: Object> {
     calls: &'static Calls,
     raw: NonNull<T>,
@@ -24,7 +25,7 @@ pub(crate) struct Owned<T: Object> {
 
 // SAFETY: PJRT's objects can be used on any thread, and on several at once.
 unsafe impl<T: Object> Send for Owned<T> {}
-// SAFETY: as for `Send`.
+// SAFETY: PJRT allows calls on one object from several threads at once.
 unsafe impl<T: Object> Sync for Owned<T> {}
 
 impl<T: Object> Owned<T> {
@@ -40,23 +41,24 @@ impl<T: Object> Owned<T> {
 }
 
 impl Owned<PJRT_Event> {
-    /// Waits, and gives the error of the work that the event follows.
+    /// Waits for the event, and returns the error of the work that it follows, if that failed.
     pub(crate) fn wait(&self, what: &str) -> Result<()> {
         let args = args!(PJRT_Event_Await_Args { event: self.raw() });
-        // SAFETY: the event is alive.
+        // SAFETY: `self` keeps the event alive, and the routine takes no other pointer.
         unsafe { self.calls.call(what, args) }.map(drop)
     }
 
     pub(crate) fn is_ready(&self) -> Result<bool> {
         let args = args!(PJRT_Event_IsReady_Args { event: self.raw() });
-        // SAFETY: the event is alive.
+        // SAFETY: `self` keeps the event alive, and the routine takes no other pointer.
         Ok(unsafe { self.calls.call("query an event", args) }?.is_ready)
     }
 }
 
 impl<T: Object> Drop for Owned<T> {
     fn drop(&mut self) {
-        // SAFETY: this is its one owner. An object that cannot be destroyed is leaked.
+        // SAFETY: this is the object's only owner, and it is not used again. If destroying fails,
+        // it leaks.
         let _ = unsafe { T::destroy(self.calls, self.raw()) };
     }
 }
@@ -71,7 +73,8 @@ macro_rules! objects {
     ($($object:ty: $args:ident.$field:ident,)*) => {$(
         impl Object for $object {
             unsafe fn destroy(calls: &Calls, raw: *mut Self) -> Result<()> {
-                // SAFETY: the caller gives the object up.
+                // SAFETY: the caller guarantees that `raw` is this plug-in's, and is not used
+                // again.
                 unsafe { calls.call("destroy an object", args!($args { $field: raw })) }.map(drop)
             }
         }

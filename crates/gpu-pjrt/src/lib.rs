@@ -1,6 +1,6 @@
 //! Runs StableHLO programs on PJRT plug-ins, with buffer donation and no Python.
 //!
-//! ```no_run
+//! ```ignore,standalone_crate
 //! use gpu_pjrt::{Executable, Plugin};
 //!
 //! const DOUBLE: &str = "
@@ -9,8 +9,9 @@
 //!         return %y : tensor<3xf32>
 //!     }";
 //!
-//! // SAFETY: the file is a PJRT plug-in.
-//! let device = unsafe { Plugin::load("xla_cuda_plugin.so", &[])? }.device(0)?;
+//! # let path = std::env::var_os("STREAMEXEC_TEST_PLUGIN").unwrap();
+//! // SAFETY: the file is a PJRT plug-in, such as JAX's `xla_cuda_plugin.so`.
+//! let device = unsafe { Plugin::load(path, &[])? }.device(0)?;
 //! // SAFETY: the program has no custom call.
 //! let double = unsafe { device.compile(DOUBLE)? };
 //! let x = device.upload(&[1.0f32, 2.0, 3.0], [3])?;
@@ -25,13 +26,15 @@
 //!
 //! A plug-in is loaded only from a path that the caller gives. Nothing is searched for, because
 //! loading one can have effects: the one for TPUs contacts a cloud's metadata service.
+//!
+//! The examples that need a plug-in are marked as ignored. `cargo xtask test pjrt` runs them.
 
+mod axis_order;
 mod buffer;
 mod calls;
 mod device;
 mod element;
 mod handle;
-mod order;
 mod plugin;
 mod program;
 mod setting;
@@ -51,7 +54,7 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
 
-/// For an answer that the C API does not allow.
+/// The error for a plug-in's reply that the C API does not allow.
 #[cold]
 fn malformed(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Other, format!("the plug-in gave {what}"))

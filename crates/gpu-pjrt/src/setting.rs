@@ -3,6 +3,15 @@
 use pjrt_sys::{PJRT_NamedValue, PJRT_NamedValue_Type as Type};
 
 /// The value of a plug-in's option. Each plug-in has its own names, and a type for each.
+///
+/// ```
+/// use gpu_pjrt::Setting;
+///
+/// // The options to pass to `Plugin::load`.
+/// let options = [("preallocate", Setting::Bool(false)), ("memory_fraction", Setting::Float(0.5))];
+/// assert_ne!(options[0].1, Setting::Integer(0));
+/// ```
+#[doc(alias = "PJRT_NamedValue")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Setting {

@@ -3,6 +3,13 @@
 use std::fmt;
 
 /// A version of PJRT's C API. It displays as `0.81`.
+///
+/// ```
+/// use gpu_pjrt::{Plugin, Version};
+///
+/// assert!(Version { major: 0, minor: 81 } >= Plugin::OLDEST);
+/// ```
+#[doc(alias = "PJRT_Api_Version")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
     /// It changes when the layouts do.

@@ -57,16 +57,19 @@ impl Executable for Program {
             output_lists: &raw const output_list,
         });
         let calls = self.device.calls();
-        // SAFETY: whoever compiled the program vouched for it with any arguments of its signature,
-        // and `run` has checked their shapes and their device. The plug-in takes no buffer that is
-        // listed as borrowed, and there is room for each output.
+        // SAFETY: `compile` and `deserialize` require the program to be sound for any arguments of
+        // its signature, and `Executable::run` has checked their shapes and device. The plug-in
+        // does not overwrite the inputs listed in `borrowed`, and `outputs` has an entry for each
+        // result.
         unsafe { calls.call("run the program", args) }
             .map_err(|error| error.on_device(self.device))?;
 
-        // This destroys the handle of each donated buffer, whose memory now has a new one.
+        // An aliased output holds the donated buffer's old handle, which is destroyed here. The
+        // plug-in has returned a new handle for the same memory.
         let results = outputs.into_iter().zip(&self.interface.results);
         for (place, (raw, slot)) in run.outputs_mut().iter_mut().zip(results) {
-            // SAFETY: the outputs are ours. A null one is left empty, which `run` reports.
+            // SAFETY: the routine's caller owns the output buffers. A null one is left as `None`,
+            // which `Executable::run` reports.
             *place = unsafe { Owned::new(calls, raw) }.ok().map(|handle| Buffer {
                 handle,
                 device: self.device,

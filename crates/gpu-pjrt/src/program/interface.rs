@@ -1,4 +1,4 @@
-//! What a compiled program takes and gives.
+//! Reads a compiled program's parameters, results and aliases.
 //!
 //! The C API has no routine for parameters or aliases, and the source does not tell which aliases
 //! the compiler chose. So both are read from the optimised module.
@@ -11,23 +11,23 @@ use pjrt_sys::{PJRT_Executable, PJRT_Program};
 use prost::Message;
 
 use super::messages::{AliasEntry, HloModule, HloModuleWithConfig, Layout, Shape};
+use crate::axis_order::AxisOrder;
 use crate::calls::{Calls, args, text};
 use crate::handle::Owned;
-use crate::order::Order;
 use crate::{element, malformed};
 
 pub(super) struct Interface {
     pub signature: Signature,
-    pub parameters: Vec<Slot>,
-    pub results: Vec<Slot>,
+    pub parameters: Vec<ArraySlot>,
+    pub results: Vec<ArraySlot>,
     /// The sizes of the arrays that the device pads.
     pub padded: HashMap<ArrayShape, usize>,
 }
 
 /// One parameter or result.
-pub(super) struct Slot {
+pub(super) struct ArraySlot {
     pub shape: ArrayShape,
-    pub order: Option<Order>,
+    pub order: Option<AxisOrder>,
     padded: Option<usize>,
 }
 
@@ -37,8 +37,8 @@ impl Interface {
         let executable = executable.raw();
         let mut program = args!(PJRT_Program { struct_size: PJRT_Program::STRUCT_SIZE });
         let ask = |program| args!(PJRT_Executable_OptimizedProgram_Args { executable, program });
-        // SAFETY: the executable is alive, and owns the format's name. The first call gives only a
-        // size, and the second gets that much room.
+        // SAFETY: the executable is alive, and owns the format's name. The first call only reports
+        // the size, and the second gets a buffer of that size.
         let (mut code, format, outputs) = unsafe {
             calls.call(WHAT, ask(&raw mut program))?;
             let mut code = vec![0u8; program.code_size];
@@ -58,8 +58,9 @@ impl Interface {
                 return Err(Error::unsupported(format!("an optimised program in `{format}` form")));
             }
         };
-        let interface = Self::of(module.map_err(malformed)?)?;
-        // A run makes room for one buffer for each result, and the plug-in writes one for each output.
+        let interface = Self::of(module.map_err(|error| malformed(&error).with_source(error))?)?;
+        // A run passes an array with one entry for each result, and the plug-in writes one for each
+        // output. If the counts differed, it could write past the array.
         match interface.results.len() {
             results if results == outputs => Ok(interface),
             results => Err(malformed(format!("{outputs} outputs for {results} results"))),
@@ -73,9 +74,9 @@ impl Interface {
             tuple if tuple.element_type == element::TUPLE => tuple.tuple_shapes,
             array => vec![array],
         };
-        let slots = |role: &str, shapes: &[Shape]| -> Result<Vec<Slot>> {
+        let slots = |role: &str, shapes: &[Shape]| -> Result<Vec<ArraySlot>> {
             let slot = |(number, shape)| {
-                Slot::of(shape).map_err(|what| {
+                ArraySlot::of(shape).map_err(|what| {
                     let message = format!("{role} {number} is {what}, which is not supported");
                     Error::new(ErrorKind::Unsupported, message)
                 })
@@ -108,8 +109,8 @@ impl Interface {
     }
 }
 
-impl Slot {
-    /// The slot, or else words for what kind of value it is.
+impl ArraySlot {
+    /// Reads an XLA shape. For an unsupported one, the error describes what it is.
     fn of(shape: &Shape) -> Result<Self, String> {
         let element = element::from_xla(shape.element_type)?;
         let dims: Option<Vec<_>> =
@@ -121,15 +122,15 @@ impl Slot {
             return Err("outside the device's own memory".into());
         }
         Ok(Self {
-            order: layout.and_then(|layout| Order::new(&array, &layout.minor_to_major)),
+            order: layout.and_then(|layout| AxisOrder::new(&array, &layout.minor_to_major)),
             padded: layout.and_then(|layout| tiled_size(&array, layout)),
             shape: array,
         })
     }
 }
 
-/// The bytes of an array whose fastest axes are rounded up to whole tiles, if it has tiles. Only the
-/// first tile pads: any others divide that one.
+/// The size of a tiled array, whose fastest axes are padded to whole tiles, or `None` if the layout
+/// has no tiles. Only the first tile causes padding, since any further ones subdivide it.
 fn tiled_size(shape: &ArrayShape, layout: &Layout) -> Option<usize> {
     let mut tile = layout.tiles.first()?.dimensions.iter().rev().map(|&len| len.max(1) as usize);
     let mut bytes = shape.element().size();

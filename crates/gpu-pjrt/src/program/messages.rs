@@ -1,4 +1,4 @@
-//! The fields that are used of XLA's protocol buffers, under XLA's own names and numbers.
+//! The fields of XLA's protocol buffers that this crate uses, with XLA's own names and tags.
 
 use prost::Message;
 
@@ -43,7 +43,7 @@ impl CompileOptions {
         let assignment =
             DeviceAssignment { replica_count: 1, computation_count: 1, computation_devices };
         let build = ExecutableBuildOptions {
-            // This leaves the choice to the assignment.
+            // -1 leaves the choice of device to the device assignment.
             device_ordinal: -1,
             num_replicas: 1,
             num_partitions: 1,

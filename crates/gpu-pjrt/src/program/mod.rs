@@ -15,15 +15,36 @@ use pjrt_sys::{PJRT_Executable, PJRT_LoadedExecutable, PJRT_Program};
 use prost::Message;
 
 use crate::Device;
-use crate::calls::{args, blame, list};
+use crate::calls::{args, list, with_kind};
 use crate::handle::Owned;
 
-/// A program that is compiled for one device. Several threads can run it at once.
+/// A StableHLO program that has been compiled for one device. Several threads can run it at once.
 ///
-/// Its arguments and its results are each one flat tuple of arrays, even where there is only one.
-/// Runs go through [`Executable`](gpu_exec::Executable), and return before the device has finished,
-/// so a failure on the device is reported by the results. A donated buffer comes back intact from
-/// any error but one of the plug-in's own during the launch, after which its use may be an error.
+/// Its arguments are one flat tuple of arrays, even if there is only one, and so are its results.
+/// [`Executable::run`](gpu_exec::Executable::run) returns before the device has finished, so a
+/// failure on the device is reported when a result is waited for or downloaded.
+///
+/// A failed run returns the donated buffers intact. The exception is a failure inside the plug-in's
+/// own launch, after which using them may be an error.
+///
+/// ```ignore,standalone_crate
+/// use gpu_pjrt::Executable;
+///
+/// # let path = std::env::var_os("STREAMEXEC_TEST_PLUGIN").unwrap();
+/// # let device = unsafe { gpu_pjrt::Plugin::load(path, &[])? }.device(0)?;
+/// let source = "func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
+///     %y = stablehlo.negate %x : tensor<2xi32>
+///     return %y : tensor<2xi32>
+/// }";
+/// // SAFETY: the program has no custom call.
+/// let saved = unsafe { device.compile(source)? }.serialize()?;
+/// // SAFETY: the bytes come from this plug-in, on this machine.
+/// let negate = unsafe { device.deserialize(&saved)? };
+/// let [y] = negate.run(&device, (device.upload(&[1, -2], [2])?,))?.unpack()?;
+/// assert_eq!(y.download::<i32>()?, [-1, 2]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "PJRT_LoadedExecutable")]
 pub struct Program {
     loaded: Owned<PJRT_LoadedExecutable>,
     executable: Owned<PJRT_Executable>,
@@ -37,13 +58,18 @@ pub struct Program {
 impl Device {
     /// Compiles the function `main` of a StableHLO module, given as text or as MLIR bytecode.
     ///
+    /// # Errors
+    /// `Compile`, with the plug-in's message, if the module is invalid. `Unsupported` if a
+    /// parameter or a result is not an array of static shape and of a supported type.
+    ///
     /// # Safety
-    /// Whatever the program does outside StableHLO's own operations is sound for all arguments. A
-    /// custom call can hold a kernel or name native code, and running the program is safe.
+    /// Every custom call in the program is sound for all arguments. A custom call can hold a kernel
+    /// or name native code, and running the program needs no further `unsafe`.
+    #[doc(alias = "PJRT_Client_Compile")]
     pub unsafe fn compile(&self, module: impl AsRef<[u8]>) -> Result<Program> {
         const FORMAT: &str = "mlir";
         let (module, options) = (module.as_ref(), self.compile_options());
-        // MLIR's lexer stops at a zero after the text, rather than at its length.
+        // MLIR's lexer ignores the text's length, and reads until it finds a NUL.
         let mut code = [module, b"\0"].concat();
         let program = args!(PJRT_Program {
             struct_size: PJRT_Program::STRUCT_SIZE,
@@ -58,10 +84,11 @@ impl Device {
             compile_options: options.as_ptr().cast(),
             compile_options_size: options.len(),
         });
-        // SAFETY: all that the arguments point to outlives the call, and the executable is ours.
+        // SAFETY: everything that the arguments point to outlives the call, and the routine's
+        // caller owns the returned executable.
         let program = unsafe {
             let made = self.calls().call("compile the program", args);
-            made.map_err(blame(ErrorKind::Compile))
+            made.map_err(with_kind(ErrorKind::Compile))
                 .and_then(|made| Program::new(*self, made.executable, blake3::hash(module).into()))
         };
         program.map_err(|error| error.on_device(self))
@@ -71,7 +98,8 @@ impl Device {
         CompileOptions::for_device(self.id()).encode_to_vec()
     }
 
-    /// Names all that compiled code depends on besides its source, as far as the plug-in tells it.
+    /// Describes everything besides the source that compiled code depends on, as far as the plug-in
+    /// reports it. Saved programs store this text, so its form must not change.
     fn target(&self) -> String {
         let plugin = self.plugin();
         let (platform, version) = (plugin.platform(), plugin.platform_version());
@@ -89,8 +117,8 @@ impl Program {
     ) -> Result<Self> {
         const WHAT: &str = "inspect the compiled program";
         let calls = device.calls();
-        // SAFETY: the caller hands `raw` over. It owns its list of devices, and the second executable
-        // is ours.
+        // SAFETY: the caller transfers ownership of `raw`, which owns its list of devices. The
+        // executable that `GetExecutable` returns belongs to that routine's caller.
         let (loaded, executable, is_here) = unsafe {
             let loaded = Owned::new(calls, raw)?;
             let inner = args!(PJRT_LoadedExecutable_GetExecutable_Args { loaded_executable: raw });

@@ -1,16 +1,16 @@
-//! A compiled program as bytes.
+//! Saves a compiled program as bytes, and loads it again.
 //!
-//! Plug-ins trust what they are given to load, so their bytes are wrapped with a checksum and with
-//! the target that they were compiled for.
+//! A plug-in does not validate what it is given to load. So its bytes are wrapped with a checksum,
+//! and with a description of the target that they were compiled for.
 
 use gpu_core::{Error, ErrorKind, Result};
 use prost::Message;
 
 use super::Program;
 use crate::Device;
-use crate::calls::{args, blame, list};
+use crate::calls::{args, list, with_kind};
 
-/// After this come the hash of the rest, and a [`Saved`].
+/// Format 1 is this line, the BLAKE3 hash of the rest, and then a [`Saved`] as a protocol buffer.
 const MAGIC: &[u8] = b"streamexec pjrt 1\n";
 
 #[derive(Message)]
@@ -24,7 +24,11 @@ struct Saved {
 }
 
 impl Program {
-    /// Bytes from which [`Device::deserialize`] makes the same program without compiling it.
+    /// Saves the program as bytes, which [`Device::deserialize`] loads without compiling again.
+    ///
+    /// # Errors
+    /// The plug-in's error, such as `Unsupported` if it cannot save programs.
+    #[doc(alias = "PJRT_Executable_Serialize")]
     pub fn serialize(&self) -> Result<Vec<u8>> {
         let args = args!(PJRT_Executable_Serialize_Args { executable: self.executable.raw() });
         // SAFETY: the executable is alive. The bytes live until their deleter is called, once.
@@ -43,12 +47,16 @@ impl Program {
 }
 
 impl Device {
-    /// Loads what [`Program::serialize`] gave. Damaged bytes are refused, and so are those for
-    /// another kind of device or another version of the plug-in.
+    /// Loads a program that [`Program::serialize`] saved.
+    ///
+    /// # Errors
+    /// `InvalidImage` if the bytes are damaged, or were saved for another kind of device or another
+    /// version of the plug-in.
     ///
     /// # Safety
-    /// The bytes hold machine code. If they are accepted, they come from this very build of the
-    /// plug-in, on a machine with the same processor.
+    /// The bytes hold machine code, and those checks cannot see every difference. Bytes that pass
+    /// them must come from this very build of the plug-in, on a machine with the same processor.
+    #[doc(alias = "PJRT_Executable_DeserializeAndLoad")]
     pub unsafe fn deserialize(&self, bytes: &[u8]) -> Result<Program> {
         let refuse = |problem: &str| {
             Error::new(ErrorKind::InvalidImage, format!("cannot load the program: {problem}"))
@@ -73,10 +81,12 @@ impl Device {
             overridden_serialized_compile_options: options.as_ptr().cast(),
             overridden_serialized_compile_options_size: options.len(),
         });
-        // SAFETY: the caller vouches for the code, which outlives the call. The executable is ours.
+        // SAFETY: the caller guarantees that this plug-in made the code for this processor. The
+        // code and the options outlive the call, and the routine's caller owns the returned
+        // executable.
         let program = unsafe {
             let made = self.calls().call("load the program", args);
-            made.map_err(blame(ErrorKind::InvalidImage))
+            made.map_err(with_kind(ErrorKind::InvalidImage))
                 .and_then(|made| Program::new(*self, made.loaded_executable, source))
         };
         program.map_err(|error| error.on_device(self))

@@ -17,6 +17,13 @@ fn a_file_that_is_no_library_is_refused() {
     assert_fails(load(""), ErrorKind::Unavailable, "cannot use the plug-in");
 }
 
+#[test]
+fn the_systems_error_is_the_source() {
+    let error = load("no/such/plugin.so").unwrap_err();
+    let source = std::error::Error::source(&error).unwrap().downcast_ref::<std::io::Error>();
+    assert_eq!(source.unwrap().kind(), std::io::ErrorKind::NotFound);
+}
+
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn another_library_is_refused_whole_or_cut_and_a_bare_name_is_not_searched_for() {
