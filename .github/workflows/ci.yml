@@ -27,3 +27,17 @@ jobs:
       - if: matrix.job == 'hip'
         uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask ci ${{ matrix.job }}
+
+  semver:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # The released commit must be in the clone.
+          fetch-depth: 0
+      - uses: actions/cache@v4
+        with:
+          path: target/vendor/semver
+          # That file names the versions of the two tools.
+          key: semver-tools-${{ runner.os }}-${{ hashFiles('xtask/src/semver/rust.rs') }}
+      - run: cargo xtask semver 5f6c5c5

@@ -1,5 +1,6 @@
 //! `cargo xtask semver`: whether programs written against a commit still work with the working tree.
 
+mod paths;
 mod rust;
 mod surface;
 

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::paths::{Exports, Names};
 use crate::workspace;
 
 /// Each must read the JSON of the toolchain's rustdoc.
@@ -22,6 +24,8 @@ pub fn breaks(before: (&Path, &Path), now: (&Path, &Path)) -> Result<Vec<String>
     workspace::run(install.env("CARGO_PROFILE_DEV_DEBUG", "0"))?;
 
     let (had, has, mut breaks) = (described(before)?, described(now)?, Vec::new());
+    let names = write_renamed(&had, None)?;
+    write_renamed(&has, Some(&names))?;
     for (name, old) in had {
         let Some(new) = has.get(&name) else {
             breaks.push(format!("gone: the crate {name}"));
@@ -38,12 +42,30 @@ pub fn breaks(before: (&Path, &Path), now: (&Path, &Path)) -> Result<Vec<String>
             "--deny=changed",
             "--deny=removed",
         ]);
-        types.arg(&old).arg(new);
+        types.arg(renamed(&old)).arg(renamed(new));
         if !(rules.status()?.success() & types.status()?.success()) {
             breaks.push(format!("changed: the Rust API of {name}"));
         }
     }
     Ok(breaks)
+}
+
+/// Writes a copy of each description in which other crates' types have their public paths.
+fn write_renamed(files: &BTreeMap<String, PathBuf>, earlier: Option<&Names>) -> Result<Names> {
+    let read = |file| anyhow::Ok(serde_json::from_slice::<Value>(&std::fs::read(file)?)?);
+    let descriptions = files.values().map(read).collect::<Result<Vec<_>>>()?;
+    let mut exports = Exports::default();
+    descriptions.iter().for_each(|json| exports.add_crate(json));
+    let names = exports.names(earlier);
+    for (file, mut json) in files.values().zip(descriptions) {
+        names.apply(&mut json);
+        std::fs::write(renamed(file), json.to_string())?;
+    }
+    Ok(names)
+}
+
+fn renamed(description: &Path) -> PathBuf {
+    description.with_extension("renamed.json")
 }
 
 /// The description of each published library. The C library's Rust side is no API.
