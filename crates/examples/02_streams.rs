@@ -1,4 +1,5 @@
-//! Overlaps uploads, kernels and downloads on three streams. `&` and `&mut` put them in order.
+//! Overlaps uploads, kernels and downloads on three streams. The runtime derives the dependencies
+//! between the streams from `&` and `&mut`, so the program needs no events.
 
 use streamexec::Grid;
 

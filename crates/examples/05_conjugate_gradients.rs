@@ -1,13 +1,16 @@
 //! Solves Poisson's equation on a square by conjugate gradients, donating the state in each step.
 //!
-//! usage: 05_conjugate_gradients [SOURCE SOLUTION], two files of raw `f64` that each make a square.
+//! usage: 05_conjugate_gradients [SOURCE SOLUTION]
+//!
+//! Both files hold the raw `f64` values of a square grid.
 
 use anyhow::{Result, bail, ensure};
 use streamexec::bytemuck::{cast_slice, pod_read_unaligned};
 use streamexec::exec::{Alias, Array, Executable, Recorded, Recorder};
 use streamexec::{Device, Grid};
 
-/// One step, from the solution, the residual, the direction and the residual's square to the next.
+/// Records one iteration, which updates the solution `x`, the residual `r`, the search direction
+/// `p` and the residual's squared norm `rr` in place.
 fn record_step(device: &Device, side: i32) -> streamexec::Result<Recorded> {
     let module = device.compile(include_str!("kernels/gradients.cu"))?;
     let (n, mut step) = (side * side, Recorder::new(device));
@@ -23,7 +26,7 @@ fn record_step(device: &Device, side: i32) -> streamexec::Result<Recorded> {
     unsafe {
         step.launch(&kernel("apply")?, grid, (ap.write(), p, side))?;
         step.launch(&kernel("dot")?, grid, (pap.write(), p, ap, n))?;
-        // These two share nothing that either writes, so they run side by side.
+        // Neither of these two touches what the other writes, so they can overlap.
         step.launch(&kernel("advance")?, grid, (x.write(), p, 1.0f64, rr, pap, n))?;
         step.launch(&kernel("advance")?, grid, (r.write(), ap, -1.0f64, rr, pap, n))?;
         step.launch(&kernel("dot")?, grid, (next_rr.write(), r, r, n))?;

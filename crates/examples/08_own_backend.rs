@@ -1,6 +1,8 @@
-//! A backend of one's own: a device with memory and no kernels, which does all work at once.
+//! A minimal third-party backend: a device with memory but no kernels, which does all work
+//! synchronously.
 //!
-//! The allocator, the order between streams, captures and the checks all come from the safe layer.
+//! The caching allocator, the ordering between streams, graph capture and all validation come from
+//! `gpu-core`.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::{NonNull, with_exposed_provenance_mut};
@@ -54,22 +56,22 @@ fn layout(len: usize) -> Result<Layout> {
         .map_err(|_| Error::new(ErrorKind::OutOfMemory, "too long"))
 }
 
-/// Methods whose answer never changes.
+/// Defines methods that always return the same result.
 macro_rules! answers {
     ($($name:ident($($parameter:ty),*) -> $result:ty = $answer:expr;)*) => {
         $(unsafe fn $name(&self, $(_: $parameter),*) -> Result<$result> { $answer })*
     };
 }
 
-// SAFETY: all work is done before its call returns, so it is in order and every event has passed.
-// Memory starts as zeros.
+// SAFETY: each call finishes its work before it returns, so work runs in order and every event is
+// complete. New memory is zeroed.
 unsafe impl RawDevice for ToyDevice {
     fn info(&self) -> &DeviceInfo {
         &self.0
     }
 
     unsafe fn alloc(&self, len: usize) -> Result<DevicePtr> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: `alloc` and `alloc_pinned` both require a length that is not zero.
         unsafe { self.alloc_pinned(len) }.map(|memory| memory.device)
     }
 
@@ -86,12 +88,13 @@ unsafe impl RawDevice for ToyDevice {
     }
 
     unsafe fn free_pinned(&self, memory: RawPinned, len: usize) -> Result<()> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the caller guarantees that `alloc_pinned` returned this memory, and that it is
+        // unused.
         unsafe { self.free(memory.device, len) }
     }
 
     unsafe fn copy(&self, _: RawStream, to: Place, from: Place, len: usize) -> Result<()> {
-        // SAFETY: the ranges are valid and apart.
+        // SAFETY: the caller guarantees that both ranges are valid and do not overlap.
         unsafe { pointer(to).copy_from_nonoverlapping(pointer(from), len) };
         Ok(())
     }
@@ -116,7 +119,7 @@ unsafe impl RawDevice for ToyDevice {
         let thread = std::thread::Builder::new().spawn(|| callback(Ok(())));
         thread
             .map(|thread| _ = thread.join())
-            .map_err(|error| Error::new(ErrorKind::Other, error.to_string()))
+            .map_err(|error| Error::new(ErrorKind::Other, error.to_string()).with_source(error))
     }
 
     fn compile(&self, _: &str, _: &CompileOptions) -> Result<Image> {

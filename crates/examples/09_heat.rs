@@ -9,7 +9,7 @@ use streamexec::collectives::{Communicator, Options, Placement, Reduction};
 use streamexec::{Buffer, Grid, Stream};
 
 const SIDE: usize = 240;
-/// The steps between looks at the residual.
+/// The number of steps between two checks of the residual.
 const STEPS: usize = 50;
 
 fn start(x: usize, y: usize) -> f32 {

@@ -20,10 +20,12 @@ pub extern "C" fn our_stream() -> i64 {
 /// Takes an `f32` tensor, adds 1 to each element, and gives it back for use on `their_stream`.
 ///
 /// # Safety
-/// As for `Tensor::import` on [`our_stream`], and for `Tensor::export`.
+/// `managed` is a valid tensor that the caller gives up, and that is ready on [`our_stream`].
+/// `their_stream` is a stream of its device, which outlives the returned tensor and its work.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn add_one(managed: *mut Managed, their_stream: i64) -> *mut Managed {
-    // SAFETY: the caller's promise, and saxpy touches only the first n elements and writes only y.
+    // SAFETY: the caller guarantees the tensor and the stream. saxpy touches only the first n
+    // elements, and writes only y.
     let add = || unsafe {
         let stream = STREAM.clone()?;
         let tensor = Tensor::import(&stream, managed)?;

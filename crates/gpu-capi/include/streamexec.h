@@ -1,6 +1,6 @@
 /* The C ABI of streamexec. Link with -lstreamexec_c.
  *
- * An image is a compiler's whole output for the device: a cubin, a fatbin, PTX that ends in NUL, an
+ * An image is a compiler's complete output for the device: a cubin, a fatbin, PTX that ends in NUL, an
  * AMD code object or bundle, or a host library from `streamexec compile`. Every function can be
  * called from any thread. */
 #ifndef STREAMEXEC_H
@@ -27,7 +27,7 @@ enum {
     STREAMEXEC_UNAVAILABLE = 14
 };
 
-/* The message of this thread's latest failure, or NULL. It lasts until the thread's next one. */
+/* The message of this thread's latest failure, or NULL. It is valid until the thread's next one. */
 const char* streamexec_last_error(void);
 
 /* ---- Contexts ---- */
@@ -39,24 +39,27 @@ typedef struct streamexec_context streamexec_context;
 int streamexec_context_create(const char* device, streamexec_context** out);
 /* Waits for the queued work, and returns the code of the first error. */
 int streamexec_context_synchronize(streamexec_context* ctx);
-/* Returns the code of the first error, with no wait. Its message, or NULL, goes to *message unless
- * `message` is NULL, and lasts as long as the context. */
+/* Returns the code of the first error, without waiting. Unless `message` is NULL, *message is set to
+ * that error's text, or to NULL. The text is valid as long as the context. */
 int streamexec_context_error(streamexec_context* ctx, const char** message);
-/* Queues a copy between ranges that do not overlap. It is done with ordinary host memory on return. */
+/* Queues a copy between ranges that do not overlap. If either is pageable host memory, the copy has
+ * finished with that memory when the call returns. */
 int streamexec_context_copy(streamexec_context* ctx, void* to, const void* from, size_t bytes);
-/* The device and each loaded module. The text lasts until the next call of this on the context. */
+/* Describes the device and each loaded module. The text is valid until this function is next called
+ * on the same context. */
 const char* streamexec_context_describe(streamexec_context* ctx);
 /* Waits, frees the context's memory and unloads its modules. NULL is ignored. */
 void streamexec_context_destroy(streamexec_context* ctx);
 
 /* ---- TensorFlow's kernel generator: `ctx` is a streamexec_context ---- */
 
-/* The image at `module_blob` is known by its address, so no other may come to lie there while the
- * context lives. `params` points to the value of each parameter. */
+/* Modules are cached by the address `module_blob`, so the image there must not change while the
+ * context lives. `params` holds a pointer to the value of each parameter. */
 void _mlir_ciface_tf_launch_kernel(void* ctx, void* module_blob, char* kernel_name, intptr_t gridX,
                                    intptr_t gridY, intptr_t gridZ, intptr_t blockX, intptr_t blockY,
                                    intptr_t blockZ, void** params);
-/* Device memory, or NULL after an error. No input is forwarded: the last three are not read. */
+/* Returns device memory, or NULL after an error. An input's buffer is never reused for the result, so
+ * the last three arguments are ignored. */
 void* _mlir_ciface_tf_alloc(void* ctx, size_t num_elements, size_t element_size, int32_t output_index,
                             int32_t num_candidates, int32_t* candidate_input_indices);
 void _mlir_ciface_tf_dealloc(void* ctx, void* ptr);
@@ -81,7 +84,7 @@ void mgpuLaunchClusterKernel(void* function, intptr_t clusterX, intptr_t cluster
                              intptr_t blockY, intptr_t blockZ, int32_t shared_bytes, void* stream,
                              void** params, void** extra);
 
-/* Wherever a stream is taken, NULL is one that the device keeps for the purpose. */
+/* Wherever a stream is taken, NULL stands for a default stream of this thread's device. */
 void* mgpuStreamCreate(void);
 void mgpuStreamDestroy(void* stream);
 void mgpuStreamSynchronize(void* stream);

@@ -1,12 +1,18 @@
 //! The C ABI: `libstreamexec_c`, declared in `include/streamexec.h`.
 //!
-//! It serves generated code, which orders its own work: [`tf`] has the functions that TensorFlow's
-//! kernel generator calls, on a [`context`] of ours, and [`mlir`] has MLIR's GPU runtime.
+//! It is a runtime for generated code, which orders its own work. [`tf`] has the functions that
+//! TensorFlow's kernel generator calls, which take a [`context`]. [`mlir`] has MLIR's GPU runtime.
+//! The programs in `tests/c` show both in use.
 //!
 //! # Safety
-//! Every function asks the same: a pointer is null or valid for what the header says of it, a handle
-//! came from this library and has not been destroyed, an image is a compiler's whole output, and
-//! queued work is sound. Null is an error that is reported, and no panic leaves a function.
+//! Every function has the same conditions:
+//!
+//! - Each pointer is null, or valid for the use that the header describes.
+//! - Each handle came from this library and has not been destroyed.
+//! - Each image is a compiler's complete output.
+//! - Enqueued kernels and copies stay within their memory, and do not race.
+//!
+//! A null pointer is reported as an error, and no panic unwinds into C.
 
 #![allow(clippy::missing_safety_doc, reason = "the crate's page has the one contract")]
 
@@ -21,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use status::streamexec_last_error;
 
-/// No lock here is held while its data is half changed, so poison means nothing.
+/// Locks and ignores poison, since no lock here is held while its data is inconsistent.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! Memory that C knows only by its address.
+//! Tracks the memory that was handed to C, which refers to it only by address.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -11,56 +11,60 @@ use crate::lock;
 use crate::values::invalid;
 
 #[derive(Debug)]
-pub(crate) enum Block {
+pub(crate) enum Allocation {
     Device(View<u8>),
-    Shared(Pinned<u8>),
+    Pinned(Pinned<u8>),
 }
 
-/// What has been handed out, by address.
+/// The live allocations, by their start address.
 #[derive(Debug, Default)]
-pub(crate) struct Blocks(Mutex<BTreeMap<usize, Block>>);
+pub(crate) struct Allocations(Mutex<BTreeMap<usize, Allocation>>);
 
-impl Blocks {
+impl Allocations {
     pub(crate) const fn new() -> Self {
         Self(Mutex::new(BTreeMap::new()))
     }
 
-    /// An empty block has an address of its own too, since generated code takes null for a failure.
+    /// Allocates device memory, or pinned memory if `is_shared`. A request for zero bytes gets a
+    /// real address too, because generated code treats null as a failure.
     pub(crate) fn add(&self, stream: &Stream, len: usize, is_shared: bool) -> Result<*mut c_void> {
         let (address, block) = if is_shared {
             let mut pinned = stream.device().alloc_pinned::<u8>(len.max(1))?;
-            (pinned.write()?.as_mut_ptr().expose_provenance(), Block::Shared(pinned))
+            (pinned.write()?.as_mut_ptr().expose_provenance(), Allocation::Pinned(pinned))
         } else {
             let mut buffer = stream.alloc(len.max(1))?;
             stream.claim((&mut buffer,))?;
-            (buffer.address().0 as usize, Block::Device(buffer.into_view()))
+            (buffer.address().0 as usize, Allocation::Device(buffer.into_view()))
         };
         lock(&self.0).insert(address, block);
         Ok(std::ptr::with_exposed_provenance_mut(address))
     }
 
-    pub(crate) fn remove(&self, address: *mut c_void) -> Result<Block> {
+    pub(crate) fn remove(&self, address: *mut c_void) -> Result<Allocation> {
         let block = lock(&self.0).remove(&address.addr());
         block.ok_or_else(|| {
             invalid(format!("{address:?} is not allocated here, or is freed already"))
         })
     }
 
-    /// The range as a view, if it starts in device memory of ours. One that leaves it is an error.
+    /// The range as a view, if it starts inside one of these device allocations. It is an error if
+    /// the range then runs past that allocation's end.
     pub(crate) fn view(&self, start: *const c_void, len: usize) -> Result<Option<View<u8>>> {
-        let blocks = lock(&self.0);
-        let Some((base, Block::Device(view))) = blocks.range(..=start.addr()).next_back() else {
+        let allocations = lock(&self.0);
+        let Some((base, Allocation::Device(view))) = allocations.range(..=start.addr()).next_back()
+        else {
             return Ok(None);
         };
         let offset = start.addr() - base;
         (offset < view.len()).then(|| view.view(offset..offset.saturating_add(len))).transpose()
     }
 
-    /// Queues a copy in whichever direction the addresses show. It is done with ordinary host memory
-    /// on return.
+    /// Enqueues a copy, whose direction follows from the addresses. If either range is pageable
+    /// host memory, the copy has finished with it when this returns.
     ///
     /// # Safety
-    /// Both ranges are null or valid until then, and do not overlap.
+    /// Each address is null, or its range stays valid until the copy has finished. The ranges do
+    /// not overlap.
     pub(crate) unsafe fn copy(
         &self,
         stream: &Stream,
@@ -71,17 +75,25 @@ impl Blocks {
         if len == 0 {
             return Ok(());
         }
-        let (target, source) = (self.end(stream, to, len)?, self.end(stream, from, len)?);
-        let must_wait = matches!(target, End::Ordinary) || matches!(source, End::Ordinary);
+        let (target, source) = (self.endpoint(stream, to, len)?, self.endpoint(stream, from, len)?);
+        let must_wait =
+            matches!(target, Endpoint::Pageable) || matches!(source, Endpoint::Pageable);
         let (to_place, from_place) = (target.place(to), source.place(from));
-        // SAFETY: the caller's promise. No device reaches ordinary memory, so nothing else uses it.
+        // SAFETY: the caller guarantees that both ranges are valid and disjoint, and neither is
+        // null. A slice is made only of pageable memory, which no device work can be accessing.
         unsafe {
             match (target, source) {
-                (End::Ours(to), End::Ours(from)) => stream.copy(to.write(), &from),
-                (End::Ours(to), End::Ordinary) if to.device() == stream.device() => {
+                (Endpoint::Allocation(to), Endpoint::Allocation(from)) => {
+                    stream.copy(to.write(), &from)
+                }
+                (Endpoint::Allocation(to), Endpoint::Pageable)
+                    if to.device() == stream.device() =>
+                {
                     stream.upload_into(to.write(), std::slice::from_raw_parts(from.cast(), len))
                 }
-                (End::Ordinary, End::Ours(from)) if from.device() == stream.device() => {
+                (Endpoint::Pageable, Endpoint::Allocation(from))
+                    if from.device() == stream.device() =>
+                {
                     stream.download_into(std::slice::from_raw_parts_mut(to.cast(), len), &from)
                 }
                 _ => {
@@ -92,33 +104,36 @@ impl Blocks {
         }
     }
 
-    fn end(&self, stream: &Stream, start: *const c_void, len: usize) -> Result<End> {
+    fn endpoint(&self, stream: &Stream, start: *const c_void, len: usize) -> Result<Endpoint> {
         if start.is_null() {
             return Err(invalid("an end of the copy is null"));
         }
         if let Some(view) = self.view(start, len)? {
-            return Ok(End::Ours(view));
+            return Ok(Endpoint::Allocation(view));
         }
         Ok(match stream.device().pointer_info(device_ptr(start))?.map(|info| info.kind) {
-            None => End::Ordinary,
-            Some(MemoryKind::Pinned) => End::Pinned,
-            Some(_) => End::Device,
+            None => Endpoint::Pageable,
+            Some(MemoryKind::Pinned) => Endpoint::Pinned,
+            Some(_) => Endpoint::Device,
         })
     }
 }
 
-enum End {
-    Ours(View<u8>),
+/// The kind of memory at one end of a copy.
+enum Endpoint {
+    /// Device memory that this library allocated.
+    Allocation(View<u8>),
+    /// Device memory that something else allocated.
     Device,
     Pinned,
-    Ordinary,
+    Pageable,
 }
 
-impl End {
+impl Endpoint {
     fn place(&self, start: *const c_void) -> Place {
         match self {
-            Self::Ours(_) | Self::Device => Place::Device(device_ptr(start)),
-            Self::Pinned | Self::Ordinary => Place::Host(start.cast_mut().cast()),
+            Self::Allocation(_) | Self::Device => Place::Device(device_ptr(start)),
+            Self::Pinned | Self::Pageable => Place::Host(start.cast_mut().cast()),
         }
     }
 }

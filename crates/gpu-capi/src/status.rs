@@ -26,16 +26,17 @@ impl Failure {
     }
 
     /// Makes it this thread's last error, and gives its code.
-    pub(crate) fn note(&self) -> c_int {
+    pub(crate) fn set_as_last(&self) -> c_int {
         // Generated code also calls in from destructors, after the thread's storage is gone.
         let _ = LAST.try_with(|last| last.replace(Some(self.message.clone())));
         self.code
     }
 }
 
-/// Runs the body of the exported function `name`.
+/// Runs the body of the exported function `name`, and turns an error or a panic into this thread's
+/// last error.
 #[inline]
-pub(crate) fn attempt<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T, Failure> {
+pub(crate) fn catch_errors<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T, Failure> {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(error)) => Err(failure(name, &error)),
@@ -57,7 +58,7 @@ fn failure(name: &str, error: &Error) -> Failure {
         _ => UNKNOWN,
     };
     let failure = Failure::new(code, &format!("{name}: {error}"));
-    failure.note();
+    failure.set_as_last();
     failure
 }
 

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use streamexec::{Error, ErrorKind, LaunchOptions};
 
 use crate::context::Context;
-use crate::memory::Block;
+use crate::memory::Allocation;
 use crate::status::{Failure, OK, UNKNOWN};
 use crate::values::{grid, image_len, invalid, text};
 
@@ -25,9 +25,11 @@ pub unsafe extern "C" fn _mlir_ciface_tf_launch_kernel(
     block_z: isize,
     params: *const *const c_void,
 ) {
-    // SAFETY: the crate's contract, and the header asks that the blob never changes.
+    // SAFETY: the header requires a live context, a C string for the name, a complete image at
+    // `blob` that never changes, and one valid pointer in `params` for each of the kernel's
+    // parameters. The generated code is responsible for what the kernel accesses.
     let _ = unsafe {
-        Context::proceed(context, "tf_launch_kernel", |context| {
+        Context::run_unless_failed(context, "tf_launch_kernel", |context| {
             let module = context.modules.module_at(blob.cast(), || image_len(blob))?;
             let kernel = module.kernel_ref(text(kernel_name, "kernel's name")?)?;
             let grid = grid([grid_x, grid_y, grid_z], [block_x, block_y, block_z])?;
@@ -36,8 +38,8 @@ pub unsafe extern "C" fn _mlir_ciface_tf_launch_kernel(
     };
 }
 
-/// Allocates device memory, or gives null. No input is ever forwarded, so the last three arguments
-/// are not read.
+/// Allocates device memory, or returns null. An input's buffer is never reused for the result, so
+/// the last three arguments are ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn _mlir_ciface_tf_alloc(
     context: *mut Context,
@@ -52,24 +54,24 @@ pub unsafe extern "C" fn _mlir_ciface_tf_alloc(
             let message = format!("out of memory: {elements} elements of {element_size} bytes");
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
-        context.blocks.add(&context.stream, len, false)
+        context.allocations.add(&context.stream, len, false)
     };
-    // SAFETY: the context is null or live.
-    unsafe { Context::proceed(context, "tf_alloc", alloc) }.unwrap_or_default()
+    // SAFETY: the header requires `context` to be null or not yet destroyed.
+    unsafe { Context::run_unless_failed(context, "tf_alloc", alloc) }.unwrap_or_default()
 }
 
-/// Frees memory once the work that is queued so far has passed. Null is ignored.
+/// Frees memory once the work enqueued so far has finished. Null is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn _mlir_ciface_tf_dealloc(context: *mut Context, address: *mut c_void) {
     let free = |context: &Context| match (!address.is_null())
-        .then(|| context.blocks.remove(address))
+        .then(|| context.allocations.remove(address))
         .transpose()?
     {
-        Some(Block::Device(view)) => context.stream.claim((view.write(),)),
-        Some(Block::Shared(mut pinned)) => context.stream.claim((&mut pinned,)),
+        Some(Allocation::Device(view)) => context.stream.claim((view.write(),)),
+        Some(Allocation::Pinned(mut pinned)) => context.stream.claim((&mut pinned,)),
         None => Ok(()),
     };
-    // SAFETY: the context is null or live.
+    // SAFETY: the header requires `context` to be null or not yet destroyed.
     let _ = unsafe { Context::run(context, "tf_dealloc", free) };
 }
 
@@ -84,11 +86,11 @@ pub unsafe extern "C" fn _mlir_ciface_tf_report_error(
         if message.is_null() {
             return Err(invalid(format!("error {code} was reported with a null message")));
         }
-        // SAFETY: it is a C string.
+        // SAFETY: the header requires a non-null `message` to be a C string.
         let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
         let code = if code == OK { UNKNOWN } else { code };
-        Ok(context.error.get_or_init(|| Failure::new(code, &message)).note())
+        Ok(context.error.get_or_init(|| Failure::new(code, &message)).set_as_last())
     };
-    // SAFETY: the context is null or live.
+    // SAFETY: the header requires `context` to be null or not yet destroyed.
     let _ = unsafe { Context::run(context, "tf_report_error", report) };
 }

@@ -1,4 +1,4 @@
-//! Checks what C passes.
+//! Checks and converts the pointers and numbers that C passes.
 
 use std::ffi::{CStr, c_char, c_void};
 
@@ -12,7 +12,7 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
 /// The pointer is null or valid for `'a`.
 #[inline]
 pub(crate) unsafe fn object<'a, T>(pointer: *const T, what: &str) -> Result<&'a T> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that a non-null pointer is valid for `'a`.
     unsafe { pointer.as_ref() }.ok_or_else(|| invalid(format!("the {what} is null")))
 }
 
@@ -20,20 +20,23 @@ pub(crate) unsafe fn object<'a, T>(pointer: *const T, what: &str) -> Result<&'a 
 /// The pointer is null or a C string that lasts for `'a`.
 #[inline]
 pub(crate) unsafe fn text<'a>(pointer: *const c_char, what: &str) -> Result<&'a str> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `object` refuses null, and the caller guarantees that any other pointer is a C
+    // string.
     let text = unsafe { object(pointer, what).map(|_| CStr::from_ptr(pointer)) }?;
     text.to_str().map_err(|_| invalid(format!("the {what} {text:?} is not UTF-8")))
 }
 
 /// # Safety
-/// The pointer is null or starts a whole image.
+/// The pointer is null, or points to a complete image.
 pub(crate) unsafe fn image_len(image: *const c_void) -> Result<usize> {
     let start = image.cast::<u8>();
-    // SAFETY: the caller's promise, and `measure` stays within a whole image.
+    // SAFETY: `object` refuses null. The caller guarantees a complete image, and `measure` reads no
+    // byte past the end of one.
     unsafe {
         object(start, "image")?;
-        gpu_image::measure(|offset| start.add(offset as usize).read())
-            .map_err(|error| Error::new(ErrorKind::InvalidImage, error.to_string()))
+        gpu_image::measure(|offset| start.add(offset as usize).read()).map_err(|error| {
+            Error::new(ErrorKind::InvalidImage, error.to_string()).with_source(error)
+        })
     }
 }
 

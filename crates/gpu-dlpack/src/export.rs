@@ -16,18 +16,25 @@ struct Export<M> {
 }
 
 impl Tensor {
-    /// Gives the tensor to a consumer, which calls its deleter once.
+    /// Hands the tensor to another library, the consumer, which must call its deleter exactly once.
     ///
-    /// `stream` is the consumer's argument to `__dlpack__`. That stream waits for the work queued on
-    /// the tensor, and the memory is not reused before what the consumer has queued there by the time
-    /// of the deleter. With -1 the consumer sees to both. On the CPU this call waits.
+    /// `stream` is the argument that the consumer passed to `__dlpack__`. That stream is made to
+    /// wait for the work already enqueued on the tensor. After the deleter is called, the memory is
+    /// reused only once that stream has finished what it had enqueued by then. With -1, the
+    /// consumer takes care of both. On the CPU, this call waits for the work instead.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if DLPack does not allow that `stream` for the device, and `Unsupported`
+    /// for another backend's device or for a read-only tensor in the unversioned form.
     ///
     /// # Safety
-    /// `stream` names a stream of the tensor's device, which lasts until its work has ended after the
-    /// deleter. The consumer's uses of the memory do not conflict with work that is queued here later.
+    /// `stream` names a stream of the tensor's device. That stream stays valid until the deleter
+    /// has been called and the work enqueued before that has finished. The consumer's accesses to
+    /// the memory do not race with work that is later enqueued on it through this runtime.
+    #[doc(alias("__dlpack__", "to_dlpack"))]
     pub unsafe fn export<M: Managed>(mut self, stream: Option<i64>) -> Result<NonNull<M>> {
-        let (device, place) = (self.bytes.device().clone(), DLDevice::of(self.bytes.device())?);
-        let handle = match (place.device_type, stream) {
+        let (device, dl_device) = (self.bytes.device().clone(), DLDevice::of(self.bytes.device())?);
+        let handle = match (dl_device.device_type, stream) {
             (CPU, None | Some(-1)) => {
                 let own = device.stream()?;
                 own.claim((self.bytes.write(),)).and_then(|()| own.synchronize())?;
@@ -43,14 +50,15 @@ impl Tensor {
             }
             (_, handle) => Some(handle.unwrap_or(0) as usize),
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that the handle is a stream of this device, and that it
+        // outlives the tensor's deleter and the work before it.
         let consumer =
             handle.map(|raw| unsafe { device.adopt_stream(RawStream(raw), ()) }).transpose()?;
         consumer.iter().try_for_each(|consumer| consumer.claim((self.bytes.write(),)))?;
 
-        let described = DLTensor {
+        let dl_tensor = DLTensor {
             data: std::ptr::with_exposed_provenance_mut(self.address().0 as usize),
-            device: place,
+            device: dl_device,
             ndim: self
                 .shape()
                 .len()
@@ -61,7 +69,7 @@ impl Tensor {
             strides: self.layout.strides.as_mut_ptr(),
             byte_offset: 0,
         };
-        let managed = M::new(described, self.is_read_only, delete::<M>)?;
+        let managed = M::new(dl_tensor, self.is_read_only, delete::<M>)?;
         Ok(NonNull::from(Box::leak(Box::new(Export { managed, tensor: self, consumer }))).cast())
     }
 }
@@ -70,9 +78,11 @@ unsafe extern "C" fn delete<M: Managed>(managed: *mut M) {
     if managed.is_null() {
         return;
     }
-    // SAFETY: it is the first field of what `export` has boxed, and is deleted once.
+    // SAFETY: `managed` is the first field of the `#[repr(C)]` struct that `export` boxed, and
+    // DLPack allows only one call of the deleter.
     let Export { tensor, consumer, .. } = *unsafe { Box::from_raw(managed.cast::<Export<M>>()) };
-    // Where the consumer's work cannot be noted, the memory must never be reused.
+    // If the consumer's pending work cannot be recorded, the memory is leaked so that it is never
+    // reused.
     if consumer.is_some_and(|consumer| consumer.claim((tensor.bytes.write(),)).is_err()) {
         std::mem::forget(tensor);
     }

@@ -9,7 +9,11 @@ use crate::ffi::{CPU, CUDA, DLDevice};
 use crate::tensor::Layout;
 use crate::{Managed, Tensor, invalid};
 
-/// What to pass as `stream` to a producer's `__dlpack__`, before importing on this stream.
+/// The `stream` argument to pass to a producer's `__dlpack__`, for a tensor that will be imported
+/// on this stream. It is `None` on the CPU.
+///
+/// # Errors
+/// `Unsupported` for a backend that DLPack has no device type for.
 pub fn stream_argument(stream: &Stream) -> Result<Option<i64>> {
     Ok(match (DLDevice::of(stream.device())?.device_type, stream.as_raw()?.0) {
         (CPU, _) => None,
@@ -26,21 +30,21 @@ unsafe impl<M: Managed> Send for Owned<M> {}
 
 impl<M: Managed> Drop for Owned<M> {
     fn drop(&mut self) {
-        // SAFETY: the tensor is this value's, and is deleted once.
+        // SAFETY: this value is the tensor's only owner, so the deleter is called once.
         unsafe { M::deleter(self.0.as_ptr()).map(|delete| delete(self.0.as_ptr())) };
     }
 }
 
-/// A deleter may wait for Python's lock, whose holder may be waiting for the runtime's releases. So
-/// it runs on a thread that nothing waits for.
-struct Elsewhere(Option<Box<dyn Send>>);
+/// Sends a tensor to a dedicated thread to be deleted. A deleter may wait for Python's global lock,
+/// whose holder may be waiting for the background reclaimer, so it must not run on the reclaimer.
+struct DeferredDelete(Option<Box<dyn Send>>);
 
-impl Drop for Elsewhere {
+impl Drop for DeferredDelete {
     fn drop(&mut self) {
         static DELETIONS: LazyLock<mpsc::Sender<Box<dyn Send>>> = LazyLock::new(|| {
             let (sender, receiver) = mpsc::channel();
             let thread = std::thread::Builder::new().name("dlpack-delete".into());
-            // With no thread, sending fails, and the tensor is deleted in place.
+            // If the thread cannot start, sending fails and the tensor is deleted on this thread.
             let _ = thread.spawn(move || receiver.into_iter().for_each(drop));
             sender
         });
@@ -49,18 +53,25 @@ impl Drop for Elsewhere {
 }
 
 impl Tensor {
-    /// Takes a tensor whose producer has made it ready on `stream`. Any stream can then use it.
+    /// Takes ownership of another library's tensor, which its producer has made ready on `stream`.
+    /// Any stream can then use it.
     ///
-    /// It owns the tensor, even if it fails. The deleter is called once the memory has no view left
-    /// and all work on it has ended.
+    /// The tensor's deleter is called once its last view has been dropped and all work on it has
+    /// finished.
+    ///
+    /// # Errors
+    /// `WrongDevice` if the tensor is on another device than `stream`, `InvalidArgument` if it is
+    /// null or malformed, and `Unsupported` for another major version of DLPack or for elements
+    /// that are not whole bytes. The deleter is called in these cases too.
     ///
     /// # Safety
-    /// The pointer is null, or a valid tensor that is the caller's to give. Nothing else uses its
-    /// memory while work that conflicts with that is queued here, and one that is
-    /// [read-only](Self::is_read_only) is never written.
+    /// `managed` is null, or points to a valid tensor that the caller owns. No other library
+    /// accesses its memory in a way that races with work enqueued through this runtime. A tensor
+    /// that is [read-only](Self::is_read_only) is never written.
+    #[doc(alias = "from_dlpack")]
     pub unsafe fn import<M: Managed>(stream: &Stream, managed: *mut M) -> Result<Self> {
         let owned = Owned(NonNull::new(managed).ok_or_else(|| invalid("the tensor is null"))?);
-        // SAFETY: the caller's promise.
+        // SAFETY: the pointer is not null, so the caller guarantees that it is a valid tensor.
         let (tensor, is_read_only) = unsafe { M::contents(managed) }?;
         let device = stream.device();
         if tensor.device != DLDevice::of(device)? {
@@ -69,7 +80,7 @@ impl Tensor {
         }
         let rank =
             usize::try_from(tensor.ndim).map_err(|_| invalid("the tensor's rank is negative"))?;
-        // SAFETY: the caller's promise: each list is null or has a number for each axis.
+        // SAFETY: in a valid tensor, `shape` and `strides` are null or have `ndim` entries.
         let list =
             |at: *mut i64| (!at.is_null()).then(|| unsafe { std::slice::from_raw_parts(at, rank) });
         let shape = list(tensor.shape).or((rank == 0).then_some(&[]));
@@ -78,9 +89,11 @@ impl Tensor {
 
         let first = (tensor.data.expose_provenance() as u64).wrapping_add(tensor.byte_offset);
         let lowest = DevicePtr(first.wrapping_add_signed(layout.extent.start));
-        let keeper = Elsewhere(Some(Box::new(owned)));
-        // SAFETY: the caller's promise, and the keeper has the tensor.
-        let bytes = unsafe { device.adopt_memory(lowest, layout.byte_len(), keeper) }?;
+        let owner = DeferredDelete(Some(Box::new(owned)));
+        // SAFETY: a valid tensor's elements are all in memory of its device, which was checked to
+        // be this one. `owner` puts off the deleter for as long as the memory is used, and the
+        // caller rules out races with other libraries.
+        let bytes = unsafe { device.adopt_memory(lowest, layout.byte_len(), owner) }?;
         stream.claim((bytes.write(),))?;
         Ok(Self { bytes, layout, is_read_only })
     }

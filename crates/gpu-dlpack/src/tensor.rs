@@ -7,6 +7,18 @@ use gpu_core::{DevicePtr, Error, Pod, Result, View};
 use crate::{DataType, invalid};
 
 /// Device memory with an element type, a shape and strides. Clones share the memory.
+///
+/// ```
+/// use gpu_dlpack::{DataType, Tensor};
+///
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let memory = stream.zeros::<f32>(6)?.into_view();
+/// let matrix = Tensor::new(memory.clone(), DataType::float(32), &[2, 3], None)?;
+/// let transposed = Tensor::new(memory, DataType::float(32), &[3, 2], Some(&[1, 3]))?;
+/// assert_eq!(matrix.strides(), [3, 1]);
+/// assert!(matrix.is_contiguous() && !transposed.is_contiguous());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tensor {
     /// From the lowest element to the end of the highest.
@@ -20,7 +32,8 @@ pub(crate) struct Layout {
     pub(crate) dtype: DataType,
     pub(crate) shape: Vec<i64>,
     pub(crate) strides: Vec<i64>,
-    /// The bytes that the elements lie in, counted from the one whose indices are all zero.
+    /// The byte range that the elements span, relative to the element whose indices are all zero.
+    /// With negative strides it starts below zero.
     pub(crate) extent: Range<i64>,
 }
 
@@ -66,8 +79,13 @@ fn c_order(shape: &[i64]) -> Vec<i64> {
 }
 
 impl Tensor {
-    /// Describes a view. Strides count elements, and with none the order is C's. The view starts at
-    /// the lowest element, and holds the highest.
+    /// Makes a tensor of existing memory, which must start at the element with the lowest address.
+    ///
+    /// Strides are in elements, and `None` means C order.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the shape and strides are inconsistent or reach past the memory, and
+    /// `Unsupported` for elements that are not whole bytes.
     pub fn new<T: Pod>(
         memory: impl Into<View<T>>,
         dtype: DataType,
@@ -89,7 +107,7 @@ impl Tensor {
         self.bytes.address().offset(self.layout.extent.start.unsigned_abs() as usize)
     }
 
-    /// What it holds.
+    /// The type of the elements.
     pub fn dtype(&self) -> DataType {
         self.layout.dtype
     }
@@ -99,7 +117,7 @@ impl Tensor {
         &self.layout.shape
     }
 
-    /// The elements from one index to the next, along each axis.
+    /// The stride along each axis, in elements.
     pub fn strides(&self) -> &[i64] {
         &self.layout.strides
     }

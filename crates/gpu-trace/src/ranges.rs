@@ -10,12 +10,28 @@ use gpu_dylib::{Environment, Library, Search};
 type Push = unsafe extern "C" fn(*const c_char) -> c_int;
 type Pop = unsafe extern "C" fn() -> c_int;
 
-/// Makes each operation a range of NVTX or ROCTX, which Nsight Systems and rocprof show.
+/// A listener that wraps each operation in an NVTX or ROCTX range, which Nsight Systems and rocprof
+/// show.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use gpu_trace::Ranges;
+///
+/// // Operations are annotated until this is dropped, if either library is installed.
+/// let ranges = Ranges::nvtx().or_else(|_| Ranges::roctx());
+/// let _registration = ranges.map(|ranges| gpu_core::trace::listen(Arc::new(ranges)));
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Ranges(Push, Pop);
 
 impl Ranges {
-    /// Finds NVIDIA's library, unless `STREAMEXEC_NVTX_LIBRARY` names its file.
+    /// Loads NVIDIA's NVTX library, from the usual places or from the file that
+    /// `STREAMEXEC_NVTX_LIBRARY` names.
+    ///
+    /// # Errors
+    /// `Unavailable`, with every place that was tried.
+    #[doc(alias = "nvtxRangePushA")]
     pub fn nvtx() -> Result<Self> {
         let (environment, names) =
             (Environment::current(), &["libnvtx3interop.so.1", "libnvToolsExt.so.1"]);
@@ -31,7 +47,12 @@ impl Ranges {
         Self::load(&search, c"nvtxRangePushA", c"nvtxRangePop")
     }
 
-    /// Finds AMD's library, unless `STREAMEXEC_ROCTX_LIBRARY` names its file.
+    /// Loads AMD's ROCTX library, from the usual places or from the file that
+    /// `STREAMEXEC_ROCTX_LIBRARY` names.
+    ///
+    /// # Errors
+    /// `Unavailable`, with every place that was tried.
+    #[doc(alias = "roctxRangePushA")]
     pub fn roctx() -> Result<Self> {
         let (environment, names) = (
             Environment::current(),
@@ -45,7 +66,8 @@ impl Ranges {
     }
 
     fn load(search: &Search, push: &CStr, pop: &CStr) -> Result<Self> {
-        // SAFETY: whatever has the library's name is trusted to be it, and it is never unloaded.
+        // SAFETY: a library with this name is trusted to be the vendor's, whose two symbols have
+        // these prototypes. It is never unloaded, so the pointers stay valid.
         let found = search.find(|file| unsafe {
             let library = Library::open(file).map_err(|error| error.to_string())?;
             let addresses = [push, pop].map(|symbol| library.address(symbol));
@@ -56,16 +78,19 @@ impl Ranges {
             let [push, pop] = addresses;
             Ok(Self(transmute::<*const c_void, Push>(push), transmute::<*const c_void, Pop>(pop)))
         });
-        found.map_err(|tried| Error::new(ErrorKind::Unavailable, tried.to_string()))
+        found.map_err(|tried| {
+            Error::new(ErrorKind::Unavailable, tried.to_string()).with_source(tried)
+        })
     }
 }
 
 impl Listener for Ranges {
     fn begin(&self, operation: &Operation<'_>) -> Option<Ending> {
         let (Self(push, pop), name) = (*self, CString::new(operation.work.name()).ok()?);
-        // SAFETY: it copies a C string.
+        // SAFETY: `name` is a C string, and the routine keeps no pointer to it.
         unsafe { push(name.as_ptr()) };
-        // SAFETY: it ends that range, on the same thread.
+        // SAFETY: the routine takes no arguments. It runs on this thread, so it ends the range
+        // above.
         Some(Box::new(move || _ = unsafe { pop() }))
     }
 }

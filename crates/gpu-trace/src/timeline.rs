@@ -8,22 +8,33 @@ use gpu_core::trace::{Ending, Listener, Operation};
 use gpu_core::{Device, Result, Stream, Timing};
 use serde_json::json;
 
-/// How many timings gather before those that have ended give their events back.
-const PENDING: usize = 256;
+/// Beyond this many pending timings, the finished ones are read, which releases their events.
+const MAX_PENDING: usize = 256;
 const CLOCK_SAMPLES: usize = 16;
 
-/// Collects a row for each calling thread, and one for each stream with the device's own times.
+/// A listener that collects a timeline for Perfetto, with a row for each calling thread and a row
+/// of device times for each stream.
 ///
-/// A bar starts when its stream reaches the work, so it includes any wait for another stream.
+/// A bar starts when its stream reaches the work, so it includes any wait for another stream. Each
+/// enqueued operation costs two events, and memory until the timeline is dropped.
 ///
-/// It costs two events for each queued operation, and memory for each until it is dropped.
+/// ```
+/// let timeline = std::sync::Arc::new(gpu_trace::Timeline::new());
+/// let registration = gpu_core::trace::listen(timeline.clone());
+/// gpu_host::new_device()?.stream()?.upload(&[1, 2, 3])?;
+/// drop(registration);
+/// // Save this in a file, and open it at ui.perfetto.dev.
+/// assert!(timeline.to_json().contains("traceEvents"));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct Timeline(Arc<Mutex<Record>>);
+pub struct Timeline(Arc<Mutex<State>>);
 
 #[derive(Debug)]
-struct Record {
+struct State {
     origin: Instant,
-    /// For each device, a timing of nothing and when that was on the host.
+    /// Relates each device's clock to the host's: an empty timing on the device, and its time on
+    /// the host since `origin`.
     clocks: Vec<(Device, Timing, Duration)>,
     pending: VecDeque<(Bar, usize, Timing)>,
     bars: Vec<Bar>,
@@ -31,7 +42,7 @@ struct Record {
 
 #[derive(Clone, Debug)]
 struct Bar {
-    /// The group of rows, and the row.
+    /// The names of the group (a process, to Perfetto) and of the row (a thread).
     row: (String, String),
     name: String,
     detail: String,
@@ -39,28 +50,28 @@ struct Bar {
     len: Duration,
 }
 
-fn lock(record: &Mutex<Record>) -> MutexGuard<'_, Record> {
-    record.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Timeline {
     /// An empty timeline, which starts now.
     pub fn new() -> Self {
         let (clocks, pending, bars) = Default::default();
-        Self(Arc::new(Mutex::new(Record { origin: Instant::now(), clocks, pending, bars })))
+        Self(Arc::new(Mutex::new(State { origin: Instant::now(), clocks, pending, bars })))
     }
 
-    /// Waits for the work seen so far, and gives a trace that <https://ui.perfetto.dev> opens. Work
-    /// that a fault has cut off has only the host's call.
+    /// Waits for the work seen so far, and returns a trace that <https://ui.perfetto.dev> opens.
+    /// Work that was cut off by a fault shows only as the host's call.
     pub fn to_json(&self) -> String {
         let pending = std::mem::take(&mut lock(&self.0).pending);
         pending.iter().for_each(|(.., timing)| _ = timing.elapsed());
-        let mut record = lock(&self.0);
-        pending.into_iter().for_each(|entry| record.place(entry));
+        let mut state = lock(&self.0);
+        pending.into_iter().for_each(|entry| state.add_bar(entry));
 
         let (mut groups, mut rows, mut events) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
-        for Bar { row, name, detail, start, len } in &record.bars {
+        for Bar { row, name, detail, start, len } in &state.bars {
             let next = (groups.len() + 1, rows.len() + 1);
             let pid = *groups.entry(&row.0).or_insert(next.0);
             let tid = *rows.entry(row).or_insert(next.1);
@@ -82,13 +93,14 @@ impl Default for Timeline {
     }
 }
 
-impl Record {
+impl State {
     fn clock(&mut self, stream: &Stream) -> Result<usize> {
         let device = stream.device();
         if let Some(index) = self.clocks.iter().position(|(known, ..)| known == device) {
             return Ok(index);
         }
-        // The host sees each moment late, so the sample that puts the first one earliest is the best.
+        // The host notices each event some time after it happened. The sample with the least delay
+        // is the one that gives the smallest offset.
         let own = device.stream()?;
         let (first, mut offset) = (own.timer()?.stop()?, Duration::MAX);
         for _ in 0..CLOCK_SAMPLES {
@@ -100,19 +112,19 @@ impl Record {
         Ok(self.clocks.len() - 1)
     }
 
-    /// The timing has ended, or its device has failed.
-    fn place(&mut self, (bar, clock, timing): (Bar, usize, Timing)) {
+    /// Adds the bar of a timing that has finished. If its device has failed, there is no bar.
+    fn add_bar(&mut self, (bar, clock, timing): (Bar, usize, Timing)) {
         let (_, first, offset) = &self.clocks[clock];
         if let (Ok(start), Ok(len)) = (timing.since(first), timing.elapsed()) {
             self.bars.push(Bar { start: *offset + start, len, ..bar });
         }
     }
 
-    fn add(&mut self, entry: (Bar, usize, Timing)) {
+    fn add_pending(&mut self, entry: (Bar, usize, Timing)) {
         self.pending.push_back(entry);
         let has_ended = |(.., timing): &(Bar, usize, Timing)| timing.is_passed().unwrap_or(true);
-        while self.pending.len() > PENDING && self.pending.front().is_some_and(has_ended) {
-            self.pending.pop_front().into_iter().for_each(|entry| self.place(entry));
+        while self.pending.len() > MAX_PENDING && self.pending.front().is_some_and(has_ended) {
+            self.pending.pop_front().into_iter().for_each(|entry| self.add_bar(entry));
         }
     }
 }
@@ -127,23 +139,23 @@ impl Listener for Timeline {
         let thread = std::thread::current();
         let thread = thread.name().map_or_else(|| format!("{:?}", thread.id()), str::to_owned);
         let (name, detail) = (operation.work.name().to_owned(), operation.work.to_string());
-        let (record, began) = (Arc::clone(&self.0), Instant::now());
+        let (state, began) = (Arc::clone(&self.0), Instant::now());
         Some(Box::new(move || {
             let len = began.elapsed();
             let timed =
                 timed.and_then(|(row, clock, timer)| Some((row, clock, timer.stop().ok()?)));
-            let mut record = lock(&record);
+            let mut state = lock(&state);
             let bar = Bar {
                 row: ("calls".into(), thread),
                 name,
                 detail,
-                start: began - record.origin,
+                start: began - state.origin,
                 len,
             };
             if let Some((row, clock, timing)) = timed {
-                record.add((Bar { row, ..bar.clone() }, clock, timing));
+                state.add_pending((Bar { row, ..bar.clone() }, clock, timing));
             }
-            record.bars.push(bar);
+            state.bars.push(bar);
         }))
     }
 }

@@ -7,13 +7,20 @@ use gpu_core::{CompileOptions, Error, ErrorKind, Result};
 
 /// Compiles a kernel file in a build script, so that the program needs no compiler when it runs.
 ///
-/// ```no_run
+/// ```
+/// # if cfg!(not(all(feature = "host", feature = "cuda", feature = "hip"))) { return Ok(()); }
+/// # let folder = tempfile::tempdir().unwrap();
+/// # std::env::set_current_dir(&folder).unwrap();
+/// # std::fs::write("saxpy.cu", "__global__ void saxpy() {}").unwrap();
+/// # // SAFETY: each example runs in a process of its own, which has no other thread.
+/// # unsafe { std::env::set_var("OUT_DIR", folder.path()) };
 /// // build.rs
-/// streamexec::Embed::new("src/saxpy.cu")
+/// streamexec::Embed::new("saxpy.cu")
 ///     .target("host")
 ///     .target_if_available("sm_90")
 ///     .target_if_available("gfx942")
 ///     .write("saxpy")?;
+/// # assert!(folder.path().join("saxpy.streamexec.rs").exists());
 /// # Ok::<(), streamexec::Error>(())
 /// ```
 ///
@@ -23,7 +30,7 @@ use gpu_core::{CompileOptions, Error, ErrorKind, Result};
 pub struct Embed {
     file: PathBuf,
     options: CompileOptions,
-    /// Each with whether the build needs it.
+    /// Each target, and whether a missing compiler for it fails the build.
     targets: Vec<(String, bool)>,
     keeps_source: bool,
 }
@@ -41,8 +48,8 @@ impl Embed {
         Self { options, ..self }
     }
 
-    /// Adds an image for a target of [`compile`](crate::compile). `host` gives one for processors
-    /// like this machine's, and one for all others of its architecture.
+    /// Adds an image for one of the targets that [`compile`](crate::compile) takes. `host` adds
+    /// two: one for processors like this machine's, and one for any processor of its architecture.
     #[must_use]
     pub fn target(mut self, target: impl Into<String>) -> Self {
         self.targets.push((target.into(), true));
@@ -56,14 +63,18 @@ impl Embed {
         self
     }
 
-    /// Embeds the source too, for devices that no image suits. It must need no options and include
-    /// none of your files.
+    /// Embeds the source too, to be compiled at run time on devices that no image suits. The source
+    /// must then need no options and include none of your own files.
     #[must_use]
     pub fn with_source(self) -> Self {
         Self { keeps_source: true, ..self }
     }
 
     /// Compiles, writes the result to `OUT_DIR` under `name`, and tells Cargo which files to watch.
+    ///
+    /// # Errors
+    /// If this is not a build script, a file cannot be read or written, the source does not
+    /// compile, or a required target has no compiler.
     pub fn write(&self, name: &str) -> Result<()> {
         let out = env::var_os("OUT_DIR").ok_or_else(|| invalid("OUT_DIR is not set".into()))?;
         let is_cross = env::var_os("TARGET") != env::var_os("HOST");
@@ -73,10 +84,10 @@ impl Embed {
         Ok(())
     }
 
-    /// Gives what to tell Cargo.
+    /// Writes the files, and returns the directives to print for Cargo.
     fn write_to(&self, out: &Path, name: &str, is_cross: bool) -> Result<Vec<String>> {
         let file = self.file.display().to_string();
-        let bytes = fs::read(&self.file).map_err(|error| failure("read", &self.file, &error))?;
+        let bytes = fs::read(&self.file).map_err(|error| failure("read", &self.file, error))?;
         let source = String::from_utf8_lossy(&bytes);
         let mut options = self.options.clone();
         options.file_name.get_or_insert_with(|| file.clone());
@@ -95,7 +106,7 @@ impl Embed {
         let mut save = |macro_name: &str, bytes: &[u8]| -> Result<String> {
             parts += 1;
             let part = format!("{name}.{parts}.streamexec");
-            fs::write(out.join(&part), bytes).map_err(|error| failure("write", out, &error))?;
+            fs::write(out.join(&part), bytes).map_err(|error| failure("write", out, error))?;
             Ok(format!("{macro_name}!({part:?})"))
         };
         let mut images = Vec::new();
@@ -129,7 +140,7 @@ impl Embed {
             images.join(", ")
         );
         let spec = out.join(format!("{name}.streamexec.rs"));
-        fs::write(&spec, code).map_err(|error| failure("write", &spec, &error))?;
+        fs::write(&spec, code).map_err(|error| failure("write", &spec, error))?;
         Ok(lines)
     }
 }
@@ -138,8 +149,9 @@ fn invalid(problem: String) -> Error {
     Error::new(ErrorKind::InvalidArgument, format!("cannot embed kernels: {problem}"))
 }
 
-fn failure(verb: &str, path: &Path, error: &std::io::Error) -> Error {
+fn failure(verb: &str, path: &Path, error: std::io::Error) -> Error {
     Error::new(ErrorKind::Other, format!("cannot {verb} {}: {error}", path.display()))
+        .with_source(error)
 }
 
 #[cfg(test)]

@@ -21,8 +21,9 @@
 //! # Ok::<(), streamexec::Error>(())
 //! ```
 //!
-//! This crate picks a [`Device`] at run time: [`default_device`], or [`device`] by name. All else
-//! is [`gpu_core`]'s, and a library that takes a [`Stream`] can depend on that crate alone.
+//! This crate picks a [`Device`] at run time, with [`default_device`] or by name with [`device`].
+//! Everything else is re-exported from [`gpu_core`], so a library that takes a [`Stream`] can
+//! depend on that crate alone.
 //!
 //! # Features
 //! All but `half` are on by default, and each has a module of the same name. None needs anything

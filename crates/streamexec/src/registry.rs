@@ -10,7 +10,7 @@ pub(crate) const HOST: &str = "host";
 /// The backends that have a feature of the same name, whether it is on or not.
 pub(crate) const BUILT_IN: [&str; 3] = ["cuda", "hip", HOST];
 
-/// A backend with its name, so that no backend's code runs under the lock.
+/// A backend's name is stored beside it, so that no backend's code has to run under the lock.
 type Entry = (String, Arc<dyn Backend>);
 
 static BACKENDS: LazyLock<Mutex<Vec<Entry>>> = LazyLock::new(|| {
@@ -31,8 +31,8 @@ fn lock() -> MutexGuard<'static, Vec<Entry>> {
 
 /// Every backend, in the order of preference: CUDA, HIP, those that were registered, and the CPU.
 ///
-/// Listing them loads no driver. Each tells by itself why it has no device, so one vendor's failure
-/// does not hide another.
+/// Listing them loads no driver. Each backend reports its own reason for having no device, so one
+/// vendor's failure does not hide another's devices.
 ///
 /// ```
 /// for backend in streamexec::backends() {

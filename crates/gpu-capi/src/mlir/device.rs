@@ -10,21 +10,22 @@ use crate::lock;
 use crate::values::invalid;
 
 /// A device that stays open for the rest of the process.
-pub(super) struct Slot {
-    /// It stands for the null stream.
+pub(super) struct DeviceState {
+    /// The stream that a null handle stands for.
     pub(super) stream: Stream,
-    /// Streams that were destroyed. Generated code makes one for each launch.
-    pub(super) spare_streams: Mutex<Vec<Stream>>,
+    /// Idle streams that C has destroyed. They are reused, because generated code creates a stream
+    /// for each launch.
+    pub(super) stream_pool: Mutex<Vec<Stream>>,
 }
 
-static SLOTS: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
-static DEFAULT: OnceLock<Result<&'static Slot>> = OnceLock::new();
+static DEVICES: Mutex<Vec<&'static DeviceState>> = Mutex::new(Vec::new());
+static DEFAULT: OnceLock<Result<&'static DeviceState>> = OnceLock::new();
 
 thread_local! {
-    static CHOSEN: Cell<Option<&'static Slot>> = const { Cell::new(None) };
+    static CHOSEN: Cell<Option<&'static DeviceState>> = const { Cell::new(None) };
 }
 
-impl Slot {
+impl DeviceState {
     #[inline]
     pub(super) fn current() -> Result<&'static Self> {
         CHOSEN.get().map_or_else(Self::default, Ok)
@@ -35,26 +36,26 @@ impl Slot {
     }
 
     pub(super) fn of(device: &Device) -> Result<&'static Self> {
-        let mut slots = lock(&SLOTS);
-        if let Some(slot) = slots.iter().find(|slot| slot.stream.device() == device) {
-            return Ok(slot);
+        let mut devices = lock(&DEVICES);
+        if let Some(state) = devices.iter().find(|state| state.stream.device() == device) {
+            return Ok(state);
         }
-        let slot = Self { stream: device.stream()?, spare_streams: Mutex::default() };
-        let slot = &*Box::leak(Box::new(slot));
-        slots.push(slot);
-        Ok(slot)
+        let state = Self { stream: device.stream()?, stream_pool: Mutex::default() };
+        let state = &*Box::leak(Box::new(state));
+        devices.push(state);
+        Ok(state)
     }
 }
 
-/// Makes that device of the default device's backend this thread's.
+/// Sets the calling thread's device, by its ordinal in the default device's backend.
 #[unsafe(no_mangle)]
 pub extern "C" fn mgpuSetDefaultDevice(ordinal: i32) {
     report("mgpuSetDefaultDevice", || {
         if ordinal < 0 {
             return Err(invalid(format!("there is no device {ordinal}")));
         }
-        let backend = &Slot::default()?.stream.device().info().backend;
-        CHOSEN.set(Some(Slot::of(&streamexec::device(&format!("{backend}:{ordinal}"))?)?));
+        let backend = &DeviceState::default()?.stream.device().info().backend;
+        CHOSEN.set(Some(DeviceState::of(&streamexec::device(&format!("{backend}:{ordinal}"))?)?));
         Ok(())
     });
 }

@@ -23,10 +23,11 @@ struct Launch {
 
 impl Launch {
     /// # Safety
-    /// The crate's contract.
+    /// `kernel` and `stream` are null or live handles. `params` has a valid pointer for each of the
+    /// kernel's parameters, and the kernel stays within its memory for those arguments.
     #[inline]
     unsafe fn queue(self, options: &LaunchOptions, param_count: Option<usize>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that both handles are null or live.
         let (kernel, stream) = unsafe { (object(self.kernel, "kernel")?, stream_of(self.stream)?) };
         if !self.extra.is_null() {
             return Err(Error::unsupported("passing arguments through `extra`"));
@@ -40,7 +41,8 @@ impl Launch {
         let shared_memory = usize::try_from(self.shared_memory)
             .map_err(|_| invalid("the size of shared memory is negative"))?;
         let grid = grid(self.blocks, self.threads)?.shared_memory(shared_memory);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that `params` matches the kernel, and that the launch is
+        // sound.
         unsafe { stream.launch_raw(kernel, grid, options, self.params) }
     }
 }
@@ -63,7 +65,7 @@ pub unsafe extern "C" fn mgpuLaunchKernel(
 ) {
     let (blocks, threads) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
     let launch = Launch { kernel, blocks, threads, shared_memory, stream, params, extra };
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes live handles, and arguments that suit the kernel.
     report("mgpuLaunchKernel", || unsafe {
         launch.queue(&LaunchOptions::new(), Some(param_count))
     });
@@ -94,7 +96,7 @@ pub unsafe extern "C" fn mgpuLaunchClusterKernel(
         let [Ok(x @ 1..), Ok(y @ 1..), Ok(z @ 1..)] = sizes.map(u32::try_from) else {
             return Err(invalid(format!("{sizes:?} is not the size of a cluster")));
         };
-        // SAFETY: the crate's contract.
+        // SAFETY: the C caller passes live handles, and arguments that suit the kernel.
         unsafe { launch.queue(&LaunchOptions::new().with(Cluster::new([x, y, z])), None) }
     });
 }

@@ -20,22 +20,23 @@ pub use module::*;
 pub use stream::*;
 use streamexec::Result;
 
-use crate::status::attempt;
+use crate::status::catch_errors;
 
-/// Runs the body of the exported function `name`. After a failure it gives null or nothing.
+/// Runs the body of the exported function `name`. A failure is printed, and returns null or `()`.
 #[inline]
 fn report<T: Default>(name: &str, body: impl FnOnce() -> Result<T>) -> T {
-    attempt(name, body).unwrap_or_else(|failure| {
+    catch_errors(name, body).unwrap_or_else(|failure| {
         let _ = writeln!(std::io::stderr(), "streamexec: {}", failure.message.to_string_lossy());
         T::default()
     })
 }
 
-/// Takes back a handle, or does nothing for the null of a failure that was reported before.
+/// Takes ownership of a handle in order to destroy it. Null, which a failed constructor returns,
+/// gives `None`.
 ///
 /// # Safety
-/// It is null or came from `Box::into_raw`, and is taken once.
+/// `handle` is null, or came from `Box::into_raw` and is not used again.
 unsafe fn take<T>(handle: *mut T) -> Option<Box<T>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that it came from `Box::into_raw` and is not used again.
     (!handle.is_null()).then(|| unsafe { Box::from_raw(handle) })
 }

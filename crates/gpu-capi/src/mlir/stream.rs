@@ -4,42 +4,43 @@ use std::sync::Mutex;
 
 use streamexec::{Event, Result, Stream};
 
-use super::device::Slot;
+use super::device::DeviceState;
 use super::{report, take};
 use crate::lock;
 use crate::values::object;
 
-const SPARE_STREAMS: usize = 16;
+const MAX_POOLED_STREAMS: usize = 16;
 
 /// # Safety
 /// The handle is live, or null for the default device's own stream.
 #[inline]
 pub(super) unsafe fn stream_of<'a>(handle: *const Stream) -> Result<&'a Stream> {
-    // SAFETY: the caller's promise.
-    unsafe { handle.as_ref() }.map_or_else(|| Ok(&Slot::current()?.stream), Ok)
+    // SAFETY: the caller guarantees that the handle is null or live.
+    unsafe { handle.as_ref() }.map_or_else(|| Ok(&DeviceState::current()?.stream), Ok)
 }
 
 /// Makes a stream on this thread's device.
 #[unsafe(no_mangle)]
 pub extern "C" fn mgpuStreamCreate() -> *mut Stream {
     report("mgpuStreamCreate", || {
-        let slot = Slot::current()?;
-        let spare = lock(&slot.spare_streams).pop();
-        Ok(Box::into_raw(Box::new(spare.map_or_else(|| slot.stream.device().stream(), Ok)?)))
+        let state = DeviceState::current()?;
+        let pooled = lock(&state.stream_pool).pop();
+        Ok(Box::into_raw(Box::new(pooled.map_or_else(|| state.stream.device().stream(), Ok)?)))
     })
 }
 
-/// Gives up a stream. Its work goes on.
+/// Destroys a stream. Work that is already enqueued on it still runs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuStreamDestroy(stream: *mut Stream) {
     report("mgpuStreamDestroy", || {
-        // SAFETY: the crate's contract.
+        // SAFETY: the C caller passes null, or a stream from `mgpuStreamCreate` that it does not
+        // use again.
         let Some(stream) = (unsafe { take(stream) }) else { return Ok(()) };
-        // A busy stream would hold up its next user.
+        // Only an idle stream is pooled, since a busy one would delay its next user.
         if stream.is_idle()? {
-            let mut spare = lock(&Slot::of(stream.device())?.spare_streams);
-            if spare.len() < SPARE_STREAMS {
-                spare.push(*stream);
+            let mut pooled = lock(&DeviceState::of(stream.device())?.stream_pool);
+            if pooled.len() < MAX_POOLED_STREAMS {
+                pooled.push(*stream);
             }
         }
         Ok(())
@@ -49,41 +50,42 @@ pub unsafe extern "C" fn mgpuStreamDestroy(stream: *mut Stream) {
 /// Waits for a stream's work.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuStreamSynchronize(stream: *mut Stream) {
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes only handles that are null or have not been destroyed.
     report("mgpuStreamSynchronize", || unsafe { stream_of(stream) }?.synchronize());
 }
 
 /// Makes a stream's later work wait for an event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuStreamWaitEvent(stream: *mut Stream, event: *mut Mutex<Event>) {
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes only handles that are null or have not been destroyed.
     report("mgpuStreamWaitEvent", || unsafe { stream_of(stream)?.wait(&latest(event)?) });
 }
 
-/// Makes an event, which counts as passed until it is recorded.
+/// Creates an event, which counts as complete until it is first recorded.
 #[unsafe(no_mangle)]
 pub extern "C" fn mgpuEventCreate() -> *mut Mutex<Event> {
     Box::into_raw(Box::default())
 }
 
-/// Gives up an event.
+/// Destroys an event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuEventDestroy(event: *mut Mutex<Event>) {
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes null, or an event from `mgpuEventCreate` that it does not use
+    // again.
     drop(unsafe { take(event) });
 }
 
 /// Waits for an event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuEventSynchronize(event: *mut Mutex<Event>) {
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes only handles that are null or have not been destroyed.
     report("mgpuEventSynchronize", || unsafe { latest(event) }?.synchronize());
 }
 
-/// Makes an event stand for a stream's work so far.
+/// Records an event after the work enqueued on a stream so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mgpuEventRecord(event: *mut Mutex<Event>, stream: *mut Stream) {
-    // SAFETY: the crate's contract.
+    // SAFETY: the C caller passes only handles that are null or have not been destroyed.
     report("mgpuEventRecord", || unsafe {
         *lock(object(event, "event")?) = stream_of(stream)?.record()?;
         Ok(())
@@ -93,6 +95,6 @@ pub unsafe extern "C" fn mgpuEventRecord(event: *mut Mutex<Event>, stream: *mut 
 /// # Safety
 /// The handle is null or live.
 unsafe fn latest(event: *mut Mutex<Event>) -> Result<Event> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that the handle is null or live.
     Ok(lock(unsafe { object(event, "event") }?).clone())
 }

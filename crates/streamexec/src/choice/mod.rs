@@ -1,4 +1,4 @@
-//! Which device a name, or no name, stands for.
+//! Chooses a device, by name or by default.
 
 #[cfg(test)]
 #[cfg(feature = "host")]
@@ -19,8 +19,15 @@ const VARIABLE: &str = "STREAMEXEC_DEVICE";
 /// machine with no GPU.
 ///
 /// # Errors
-/// Where there are GPUs and none opens, the error gives the cause for each. A program that is meant
-/// for a GPU thus never runs a hundred times slower in silence.
+/// If there are GPUs but none opens, the error gives the cause for each. The CPU is not used then,
+/// so that a program meant for a GPU never silently runs a hundred times slower.
+///
+/// ```
+/// # if cfg!(not(feature = "host")) { return Ok(()); }
+/// let device = streamexec::default_device()?;
+/// println!("running on {}: {}", device.info(), device.info().name);
+/// # Ok::<(), streamexec::Error>(())
+/// ```
 pub fn default_device() -> Result<Device> {
     let setting = std::env::var_os(VARIABLE).unwrap_or_default();
     default_among(&backends(), &setting.to_string_lossy())
@@ -41,12 +48,26 @@ pub fn default_device() -> Result<Device> {
 /// malformed, [`Unsupported`](ErrorKind::Unsupported) if the backend's feature is off,
 /// [`NoDevice`](ErrorKind::NoDevice) if the machine has no such device, and otherwise the reason
 /// that it does not open.
+#[doc(alias("cuDeviceGet", "cudaSetDevice", "hipSetDevice"))]
 pub fn device(name: &str) -> Result<Device> {
     named_among(&backends(), name)
 }
 
-/// Like [`default_device`], for one of several processes on a machine: the GPU of that number,
-/// counted round where there are fewer. A variable that names one device still decides.
+/// Like [`default_device`], for one of several processes on a machine: it opens GPU number
+/// `local_rank`, modulo the number of GPUs.
+///
+/// If `STREAMEXEC_DEVICE` names one device, such as `cuda:1`, that device is used whatever the
+/// rank.
+///
+/// ```
+/// # if cfg!(not(feature = "host")) { return Ok(()); }
+/// let rank = std::env::var("LOCAL_RANK").map_or(0, |rank| rank.parse().unwrap());
+/// println!("rank {rank} runs on {}", streamexec::local_device(rank)?.info());
+/// # Ok::<(), streamexec::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`default_device`], or the reason that this rank's GPU does not open.
 pub fn local_device(local_rank: usize) -> Result<Device> {
     let setting = std::env::var_os(VARIABLE).unwrap_or_default();
     local_among(&backends(), &setting.to_string_lossy(), local_rank)
@@ -136,7 +157,8 @@ fn named_among(backends: &[Arc<dyn Backend>], text: &str) -> Result<Device> {
 /// What was tried, such as `cuda` or `cuda:1`, and why it failed.
 type Failure = (String, Error);
 
-/// An outside backend may well answer zero where it should give an error.
+/// The number of devices, which is never zero. A third-party backend may return zero in place of a
+/// `NoDevice` error.
 fn count(backend: &dyn Backend) -> Result<usize> {
     match backend.device_count()? {
         0 => Err(Error::new(ErrorKind::NoDevice, format!("there is no {} device", backend.name()))),
@@ -155,14 +177,20 @@ fn first_that_opens(backend: &dyn Backend, count: usize) -> Result<Device, Vec<F
     Err(failures)
 }
 
-/// Gives every cause, and the kind of the first. Callers take `NoDevice` to mean that the hardware
-/// is not there, and `InvalidArgument` that the name is wrong, and here neither is so.
+/// An error that lists every failure, and has the first one's kind and that one as its source.
+///
+/// Two kinds are replaced. To callers `NoDevice` means that there is no hardware, and
+/// `InvalidArgument` that the name is wrong, and neither is true here.
 fn unusable(headline: &str, failures: &[Failure]) -> Error {
     let kind = match failures.first().map(|(_, error)| error.kind()) {
         None | Some(ErrorKind::NoDevice | ErrorKind::InvalidArgument) => ErrorKind::Unavailable,
         Some(kind) => kind,
     };
-    Error::new(kind, listing(headline, failures))
+    let error = Error::new(kind, listing(headline, failures));
+    match failures.first() {
+        Some((_, first)) => error.with_source(first.clone()),
+        None => error,
+    }
 }
 
 fn listing(headline: &str, failures: &[Failure]) -> String {
