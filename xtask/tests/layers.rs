@@ -9,7 +9,7 @@ use serde_json::Value;
 
 /// A crate depends only on earlier rows.
 const LAYERS: &[&[&str]] = &[
-    &["gpu-dialect", "gpu-dylib", "gpu-image"],
+    &["gpu-dialect", "gpu-dylib", "gpu-image", "streamexec-command-kit"],
     &["cuda-driver-sys", "hip-sys", "nccl-sys", "pjrt-sys"],
     &["gpu-core"],
     &["gpu-backend-kit"],

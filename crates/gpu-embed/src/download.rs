@@ -92,6 +92,7 @@ impl ModelFile {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
         let bar = ProgressBar::new(self.len).with_style(style).with_message(self.name);
         let mut partial = tempfile::NamedTempFile::new_in(folder)?;
+        streamexec_command_kit::signals::remove_if_killed(partial.path());
         // One byte too many is enough to change the hash, so an endless reply is not read.
         io::copy(&mut bar.wrap_read(content.take(self.len + 1)), &mut partial)?;
         bar.finish_and_clear();

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use streamexec_command_kit::text::{unmarked_utf16, utf8_or_latin1};
 
 /// The bytes of a line that are kept. The tokens that count come long before this limit.
 const MAX_LINE: usize = 1 << 20;
@@ -65,21 +65,8 @@ impl<'a> Lines<'a> {
                 self.number
             )));
         }
-        // Bytes that are not valid UTF-8 are read as Latin-1.
-        let latin = |bytes| WINDOWS_1252.decode_without_bom_handling(bytes).0;
-        let parts =
-            line.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), latin(chunk.invalid())]);
-        Ok((has_end || !line.is_empty()).then(|| parts.collect()))
+        Ok((has_end || !line.is_empty()).then(|| utf8_or_latin1(&line)))
     }
-}
-
-/// UTF-16 with no byte-order mark shows in the zero half of each space and line end.
-fn unmarked_utf16(start: &[u8]) -> Option<&'static Encoding> {
-    let blanks = |read: fn([u8; 2]) -> u16| {
-        start.as_chunks().0.iter().filter(|&&unit| matches!(read(unit), 0x20 | 0xa | 0xd)).count()
-    };
-    let (little, big) = (blanks(u16::from_le_bytes), blanks(u16::from_be_bytes));
-    (little.max(big) > 1).then_some(if little > big { UTF_16LE } else { UTF_16BE })
 }
 
 impl Iterator for Lines<'_> {

@@ -12,6 +12,11 @@ use clap::Parser;
 use gpu_embed::{Batch, Encoder, Lines, MAX_TOKENS, Tokenizer};
 use indicatif::{ProgressBar, ProgressStyle};
 use output::Output;
+use streamexec_command_kit::report::causes;
+use streamexec_command_kit::signals;
+
+#[global_allocator]
+static ALLOCATOR: signals::Allocator = signals::Allocator;
 
 /// Lines are tokenised in chunks, which end at this many lines or at about this many bytes.
 const CHUNK_LINES: usize = 1024;
@@ -42,12 +47,9 @@ struct Options {
 }
 
 fn main() -> ExitCode {
+    signals::install();
     let Err(error) = run(&Options::parse()) else { return ExitCode::SUCCESS };
-    // The runtime's errors quote their own source, which must not be printed a second time.
-    let message = error.chain().map(ToString::to_string).reduce(|text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    });
-    eprintln!("error: {}", message.unwrap_or_default());
+    eprintln!("error: {}", causes(&error));
     ExitCode::FAILURE
 }
 
@@ -71,7 +73,8 @@ fn run(options: &Options) -> Result<()> {
             .device
             .as_deref()
             .map_or_else(streamexec::default_device, streamexec::device)?;
-        let mut encoder = Encoder::load(&folder, &device, options.portable)?;
+        let load = || Encoder::load(&folder, &device, options.portable);
+        let mut encoder = signals::while_compiling(&device.info().target, load)?;
         let (mut array, mut rows) = (output.rows(encoder.width()).with_context(cannot_write)?, 0);
         let (mut sentences, mut running) = (sentences.into_iter().flatten(), None);
         loop {

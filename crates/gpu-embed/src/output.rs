@@ -25,6 +25,7 @@ impl Output {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let partial = builder.tempfile_in(target.parent().unwrap_or(&target))?;
+        streamexec_command_kit::signals::remove_if_killed(partial.path());
         existing.map_or(Ok(()), |file| partial.as_file().set_permissions(file.permissions()))?;
         Ok(Self { target, partial })
     }

@@ -8,6 +8,8 @@ use std::process::Command;
 use std::sync::mpsc::{Receiver, channel};
 use std::{fs, thread};
 
+use tempfile::TempDir;
+
 const MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// A server that answers each request with a login page, and reports the request's first line.
@@ -47,17 +49,27 @@ fn socks5(client: &mut TcpStream) {
     client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
 }
 
-/// Runs the command with only these variables. It must fail and keep no file. Returns its message.
-fn failure(hub: &Server, variables: &[(&str, &str)]) -> String {
+/// The command in a new folder, with no variables but those that name the folder and the hub.
+fn command(hub: &str) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.txt"), "text").unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_gpu-embed"));
     command.args(["in.txt", "-o", "out.npy"]).current_dir(&folder).env_clear();
     command.env("STREAMEXEC_CACHE_DIR", folder.path()).env("HF_HOME", folder.path());
-    command.env("HF_ENDPOINT", format!("http://{}", hub.address));
+    command.env("HF_ENDPOINT", format!("http://{hub}"));
+    (command, folder)
+}
+
+fn downloads(folder: &TempDir) -> usize {
+    fs::read_dir(folder.path().join("models").join(MODEL)).unwrap().count()
+}
+
+/// Runs the command with these variables. It must fail and keep no file. Returns its message.
+fn failure(hub: &Server, variables: &[(&str, &str)]) -> String {
+    let (mut command, folder) = command(&hub.address);
     let output = command.envs(variables.iter().copied()).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{output:?}");
-    assert_eq!(fs::read_dir(folder.path().join("models").join(MODEL)).unwrap().count(), 0);
+    assert_eq!(downloads(&folder), 0);
     String::from_utf8(output.stderr).unwrap()
 }
 
@@ -84,4 +96,34 @@ fn offline_mode_sends_no_request() {
     let hub = Server::start(|_| ());
     assert!(failure(&hub, &[("HF_HUB_OFFLINE", "1")]).contains("HF_HUB_OFFLINE is set"));
     assert_eq!(hub.count(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_no_partial_download_and_no_partial_output() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let hub = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (mut command, folder) = command(&hub.local_addr().unwrap().to_string());
+    let mut child = command.spawn().unwrap();
+    // The reply never ends, so the command waits with both temporary files open.
+    let (mut client, _) = hub.accept().unwrap();
+    client.read_exact(&mut [0; 3]).unwrap();
+    client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 612\r\n\r\n{").unwrap();
+    let has_first_byte = |file: fs::DirEntry| file.metadata().unwrap().len() == 1;
+    while !fs::read_dir(folder.path().join("models").join(MODEL))
+        .unwrap()
+        .flatten()
+        .any(has_first_byte)
+    {
+        assert_eq!(child.try_wait().unwrap(), None);
+        thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let files = || fs::read_dir(&folder).unwrap().count();
+    let with_output = files();
+
+    // SAFETY: `kill` has no preconditions, and the child is not yet reaped, so the id is its own.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, libc::SIGTERM) }, 0);
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
+    assert_eq!((downloads(&folder), files()), (0, with_output - 1));
 }

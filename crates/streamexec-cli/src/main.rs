@@ -10,12 +10,16 @@ mod memory;
 mod output;
 mod program;
 mod report;
-mod signals;
 mod source;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use streamexec_command_kit::report::causes;
+use streamexec_command_kit::signals;
+
+#[global_allocator]
+static ALLOCATOR: signals::Allocator = signals::Allocator;
 
 /// Runs CUDA C++ kernels on a GPU or on the CPU
 #[derive(Debug, Parser)]
@@ -31,7 +35,7 @@ fn main() -> ExitCode {
     match command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            report::say(format_args!("error: {}", report::causes(&error)));
+            report::say(format_args!("error: {}", causes(&error)));
             ExitCode::from(if error.is::<report::Usage>() { 2 } else { 1 })
         }
     }

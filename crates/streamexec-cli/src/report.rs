@@ -12,13 +12,6 @@ use anyhow::{Context, Result};
 #[error("{0}")]
 pub struct Usage(pub String);
 
-/// An error and its causes, joined by colons. A cause that an earlier message quotes is left out.
-pub fn causes(error: &anyhow::Error) -> String {
-    error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
-}
-
 /// Writes a line to standard error. A failure to write it is ignored, so that the work goes on.
 pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
@@ -72,13 +65,6 @@ mod tests {
     fn sizes_use_the_largest_unit_that_fits() {
         let sizes = [0, 1, 1023, 1536, 80 << 30, u64::MAX].map(size);
         assert_eq!(sizes, ["0 bytes", "1 byte", "1023 bytes", "1.5 KiB", "80.0 GiB", "16.0 EiB"]);
-    }
-
-    #[test]
-    fn a_cause_is_printed_once() {
-        let error =
-            anyhow::anyhow!("no space").context("cannot cache it: no space").context("k.cu");
-        assert_eq!(causes(&error), "k.cu: cannot cache it: no space");
     }
 
     #[test]

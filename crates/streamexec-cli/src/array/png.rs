@@ -118,6 +118,8 @@ pub fn encode(
     kept: &Metadata,
 ) -> Result<()> {
     let (width, height, color, depth) = describe(layout)?;
+    // The encoder holds three copies of a row.
+    memory::check_available((data.len() / height as usize).saturating_mul(3))?;
     layout.convert_byte_order(&mut data, true);
     let mut encoder = png::Encoder::new(to, width, height);
     encoder.set_color(color);

@@ -8,6 +8,7 @@ use streamexec::ErrorKind;
 use crate::output::{Batch, Target};
 use crate::program::Program;
 use crate::report::{Usage, name, say, size};
+use crate::signals;
 use crate::source::{CompilerFlags, Source};
 
 #[derive(Debug, clap::Args)]
@@ -46,7 +47,9 @@ impl Compile {
             bail!("`{}` would overwrite a file that the source includes", output.name);
         }
         options.instantiations = self.instantiate;
-        let image = match streamexec::compile(&text, self.target.trim(), &options) {
+        let target = self.target.trim();
+        let compile = || streamexec::compile(&text, target, &options);
+        let image = match signals::while_compiling(target, compile) {
             Err(error) if error.kind() == ErrorKind::InvalidArgument => {
                 bail!(Usage(error.to_string()))
             }

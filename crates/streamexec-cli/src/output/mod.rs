@@ -34,18 +34,21 @@ impl<'a> Batch<'a> {
         target: &'a Target,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
+        if target.is_null() {
+            return write(&mut io::sink());
+        }
         let fill = |file: &File| {
             let mut writer = BufWriter::new(file);
             write(&mut writer)?;
             anyhow::Ok(writer.flush()?)
         };
         if target.is_stream {
+            // A pipe cannot be taken back, so it gets nothing until every output is complete.
             let file = tempfile::tempfile()?;
             fill(&file)?;
             self.streams.push((target, file));
         } else {
             let (file, path) = target.temporary()?.into_parts();
-            signals::remove_if_killed(&path);
             fill(&file)?;
             // Without this, a power cut after the rename can leave an empty file.
             file.sync_all()?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
-use crate::report;
+use crate::{report, signals};
 
 /// Linux's own limit.
 const MAX_LINKS: usize = 40;
@@ -50,6 +50,11 @@ impl Target {
         Ok(target)
     }
 
+    /// Whether it is `/dev/null`, or a link to it.
+    pub(super) fn is_null(&self) -> bool {
+        self.is_stream && fs::canonicalize(&self.path).is_ok_and(|it| it == Path::new("/dev/null"))
+    }
+
     /// Whether writing here replaces the file at `path`.
     pub fn replaces(&self, path: &Path) -> bool {
         !self.is_stream && fs::canonicalize(path).is_ok_and(|path| path == self.path)
@@ -64,9 +69,9 @@ impl Target {
     pub(super) fn temporary(&self) -> Result<NamedTempFile> {
         let folder = self.path.parent().context("it has no folder")?;
         let old = fs::metadata(&self.path).ok();
-        let file = tempfile::Builder::new()
-            .prefix(".streamexec-")
-            .make_in(folder, |path| create(path, old.as_ref()));
+        let file = tempfile::Builder::new().prefix(".streamexec-").make_in(folder, |path| {
+            create(path, old.as_ref()).inspect(|_| signals::remove_if_killed(path))
+        });
         file.with_context(|| format!("no file can be made in `{}`", report::name(folder)))
     }
 }

@@ -1,6 +1,7 @@
 //! Source text as editors save it, turned into UTF-8 with `\n` line ends.
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
+use streamexec_command_kit::text::{unmarked_utf16, utf8_or_latin1};
 
 /// Decodes a source file. `None` means that it is not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
@@ -20,21 +21,11 @@ fn other_encodings(bytes: &[u8]) -> Option<String> {
     let utf32 = |unit: fn([u8; 4]) -> u32| {
         bytes.as_chunks().0.iter().map(move |&it| char::from_u32(unit(it)))
     };
-    // UTF-16 shows in the zero half of ASCII's spaces and signs, and so does its byte order.
-    let is_sign =
-        |pair: &[u8; 2], low: usize| b" \t\n\r#;(".contains(&pair[low]) && pair[1 - low] == 0;
-    let signs =
-        [0, 1].map(|low| bytes.as_chunks().0.iter().filter(|pair| is_sign(pair, low)).count());
-    let latin1 = |chunk: std::str::Utf8Chunk<'_>| {
-        chunk.valid().to_owned() + &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0
-    };
-    match (bytes, signs) {
+    match (bytes, unmarked_utf16(bytes)) {
         ([0xff, 0xfe, 0, 0, ..], _) => utf32(u32::from_le_bytes).collect(),
         ([0, 0, 0xfe, 0xff, ..], _) => utf32(u32::from_be_bytes).collect(),
-        (_, [..2, ..2]) => Some(bytes.utf8_chunks().map(latin1).collect()),
-        (_, [little, big]) => {
-            Some(if little > big { UTF_16LE } else { UTF_16BE }.decode(bytes).0.into())
-        }
+        (_, Some(utf16)) => Some(utf16.decode(bytes).0.into()),
+        (_, None) => Some(utf8_or_latin1(bytes)),
     }
 }
 

@@ -84,3 +84,15 @@ fn a_cache_folder_that_others_can_write_to_stays_empty_and_is_pointed_out() {
     assert_eq!(cache.snapshot(), before);
     assert!(run("cache info").contains("other users can write"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn running_out_of_memory_while_writing_a_png_is_not_blamed_on_the_kernel() {
+    // The array and its download fit under the cap. The encoder's copies of the row do not.
+    let line = "run k.cu poke --grid 1 --block 1 out:u8:1x250000000:a.png i64:0";
+    let folder = Folder::new();
+    let mut command = folder.limited(CAP, line);
+    let messages =
+        folder.refuse_command(command.env("STREAMEXEC_DEVICE", "host"), 1, "not enough memory");
+    assert!(messages.contains("time:") && !messages.contains("crashed"), "{messages}");
+}

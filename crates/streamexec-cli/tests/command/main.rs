@@ -15,6 +15,8 @@ mod drivers;
 mod examples;
 mod failures;
 mod folder;
+#[cfg(unix)]
+mod interrupts;
 #[cfg(target_os = "linux")]
 mod limits;
 mod outputs;

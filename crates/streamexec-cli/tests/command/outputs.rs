@@ -68,3 +68,25 @@ fn a_trace_has_the_kernel_and_replaces_no_file_of_the_run() {
         folder.refuse(&format!("{line} {file}"), 2, "would overwrite");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn output_to_dev_null_needs_no_space_on_disk() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("/dev/null", folder.path("link")).unwrap();
+    let line =
+        "run k.cu count_up --grid 1 --block 1 out:i32:8000000:/dev/null out:i32:8000000:link";
+    crate::folder::messages(&folder.limited("-f 16384", line).output().unwrap(), 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn printf_to_a_full_output_fails_but_to_a_closed_pipe_does_not() {
+    let folder = Folder::new();
+    folder.write("p.cu", "__global__ void k(int* a) { printf(\"%d\\n\", *a); }");
+    let command = || folder.command("run p.cu k --grid 1 --block 1 out:i32:1:a.npy");
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    folder.refuse_command(command().stdout(full), 1, "`printf` output");
+    let (_, without_reader) = std::io::pipe().unwrap();
+    crate::folder::messages(&command().stdout(without_reader).output().unwrap(), 0);
+}

@@ -3,6 +3,7 @@
 mod kernel;
 mod operand;
 mod options;
+mod printf;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -91,7 +92,9 @@ impl Run {
         say(format_args!("device: {} ({})", device.info(), device.info().name));
         let stream = device.stream()?;
         let kernel = match program {
-            Program::Source(source) => kernel::build(&device, source, &self.kernel)?,
+            Program::Source(source) => signals::while_compiling(&device.info().target, || {
+                kernel::build(&device, source, &self.kernel)
+            })?,
             Program::Compiled(code) => kernel::load(&device, code, &self.kernel)
                 .with_context(|| format!("cannot use `{}`", name(&self.file)))?,
         };
@@ -106,6 +109,7 @@ impl Run {
             signals::report_crashes_as(&self.kernel);
         }
         let times = self.launch(&stream, &kernel, &mut operands)?;
+        printf::check_written()?;
         say(format_args!("time: {}", summarise(times)));
 
         let mut written = Vec::new();

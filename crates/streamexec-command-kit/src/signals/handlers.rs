@@ -5,14 +5,18 @@ use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::{mem, ptr};
+
+use super::allocator;
 
 const INTERRUPTS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 const BAD_ADDRESS: &str = "it used memory that is not its own, or overflowed its stack\n  \
     help: check that the sizes and types given match the arrays, and that threads past the end \
     of an array do nothing; --check names the line";
+
+const NO_MEMORY: &str = "error: not enough memory";
 
 const CRASHES: [(c_int, &str); 6] = [
     (libc::SIGSEGV, BAD_ADDRESS),
@@ -33,12 +37,14 @@ static TEMPORARIES: OnceLock<Box<Temporary>> = OnceLock::new();
 static KERNEL: OnceLock<String> = OnceLock::new();
 
 /// The first thread to change this from `RUNNING` decides how the process ends.
-static STATE: AtomicU8 = AtomicU8::new(RUNNING);
-const RUNNING: u8 = 0;
-const DYING: u8 = 1;
-const FINISHING: u8 = 2;
+/// A positive value is the number of an interrupt that arrived while `DEFERRING`.
+static STATE: AtomicI32 = AtomicI32::new(RUNNING);
+const RUNNING: i32 = 0;
+const DYING: i32 = -1;
+const FINISHING: i32 = -2;
+const DEFERRING: i32 = -3;
 
-/// Makes interrupts clean up, and a file size limit an ordinary error.
+/// Makes interrupts and aborts clean up, and a file size limit an ordinary error.
 pub fn install() {
     for signal in INTERRUPTS {
         // A signal that the parent set to be ignored, as `nohup` does, stays ignored.
@@ -46,6 +52,7 @@ pub fn install() {
             set(signal, libc::SIG_IGN);
         }
     }
+    set(libc::SIGABRT, crashed as *const () as usize);
     set(libc::SIGXFSZ, libc::SIG_IGN);
 }
 
@@ -68,10 +75,36 @@ pub fn remove_if_killed(path: &Path) {
 
 /// Ignores interrupts from here on, so that the process cannot stop between two renames.
 pub fn ignore_interrupts() {
-    if STATE.compare_exchange(RUNNING, FINISHING, Ordering::SeqCst, Ordering::SeqCst) == Err(DYING)
-    {
+    leave_running(FINISHING);
+}
+
+/// Holds an interrupt back until [`resume_interrupts`].
+pub(super) fn defer_interrupts() {
+    leave_running(DEFERRING);
+}
+
+pub(super) fn has_deferred_interrupt() -> bool {
+    STATE.load(Ordering::SeqCst) > 0
+}
+
+/// Ends the process if an interrupt was held back.
+pub(super) fn resume_interrupts() {
+    if let Err(signal @ 1..) = change(DEFERRING, RUNNING) {
+        if change(signal, DYING).is_ok() {
+            die_of(signal);
+        }
         wait_for_exit();
     }
+}
+
+fn leave_running(next: i32) {
+    if change(RUNNING, next) == Err(DYING) {
+        wait_for_exit();
+    }
+}
+
+fn change(from: i32, to: i32) -> Result<i32, i32> {
+    STATE.compare_exchange(from, to, Ordering::SeqCst, Ordering::SeqCst)
 }
 
 /// Sets a signal's handler and returns the one before.
@@ -90,13 +123,23 @@ fn set(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
 }
 
 extern "C" fn interrupted(signal: c_int) {
-    if STATE.compare_exchange(RUNNING, DYING, Ordering::SeqCst, Ordering::SeqCst).is_ok() {
-        remove_temporaries();
-        // Dying of the signal itself tells a calling shell to stop too.
-        set(signal, libc::SIG_DFL);
-        // SAFETY: `raise` has no preconditions.
-        unsafe { libc::raise(signal) };
+    let next = |state| match state {
+        RUNNING => Some(DYING),
+        DEFERRING => Some(signal),
+        _ => None,
+    };
+    if STATE.fetch_update(Ordering::SeqCst, Ordering::SeqCst, next) == Ok(RUNNING) {
+        die_of(signal);
     }
+}
+
+/// Dying of the signal itself tells a calling shell to stop too. In a handler, the signal is
+/// delivered when the handler returns.
+fn die_of(signal: c_int) {
+    remove_temporaries();
+    set(signal, libc::SIG_DFL);
+    // SAFETY: `raise` has no preconditions.
+    unsafe { libc::raise(signal) };
 }
 
 extern "C" fn crashed(signal: c_int) {
@@ -105,11 +148,15 @@ extern "C" fn crashed(signal: c_int) {
         // Several worker threads usually hit the same fault. Only the first reports it.
         wait_for_exit();
     }
-    remove_temporaries();
-    let kernel = KERNEL.get().map_or("", String::as_str);
     let cause = CRASHES.iter().find(|crash| crash.0 == signal).map_or("", |crash| crash.1);
-    let files = if before == RUNNING { "\n  note: no file was changed\n" } else { "\n" };
-    for text in [kernel, cause, files] {
+    let (subject, cause) = match KERNEL.get() {
+        _ if signal == libc::SIGABRT && allocator::has_failed() => (NO_MEMORY, ""),
+        Some(kernel) => (kernel.as_str(), cause),
+        None => return die_of(signal),
+    };
+    remove_temporaries();
+    let files = if before == FINISHING { "\n" } else { "\n  note: no file was changed\n" };
+    for text in [subject, cause, files] {
         // SAFETY: the pointer and the length are those of a live string.
         unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
     }
