@@ -17,6 +17,8 @@ pub struct Stalls {
     /// [`unregister_host`](super::RawDevice::unregister_host) and
     /// [`unload_module`](super::RawDevice::unload_module) stall.
     pub on_release: bool,
+    /// Whether [`unmap`](super::RawVirtualMemory::unmap) can wait for unrelated work.
+    pub on_unmap: bool,
     /// How many streams to create in advance, for a driver in which
     /// [`create_stream`](super::RawDevice::create_stream) can stall.
     pub spare_streams: usize,
