@@ -6,7 +6,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const ENGINE: [&str; 9] = [
+const ENGINE: [&str; 10] = [
     "calls",
     "capture",
     "devices",
@@ -16,6 +16,7 @@ const ENGINE: [&str; 9] = [
     "other_library",
     "stalls",
     "streams",
+    "virtual_memory",
 ];
 
 /// Each driver exports what the one before it does, and the routines of one more file.

@@ -7,6 +7,8 @@ mod default_device;
 mod discovery;
 #[path = "../neutral/mod.rs"]
 mod neutral;
+mod shared_streams;
 mod stand_in;
 mod vendor;
 mod versions;
+mod virtual_memory;

@@ -10,7 +10,13 @@ pub const VENDOR: Vendor = Vendor {
     install: |folder, Machine { devices, memory }| {
         install(folder, Driver { devices, memory, ..Driver::default() }, Nvrtc::default())
     },
-    binding: &["cuCtxGetCurrent", "cuCtxSetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2"],
+    binding: &[
+        "cuCtxGetCurrent",
+        "cuCtxSetCurrent",
+        "cuCtxPushCurrent_v2",
+        "cuCtxPopCurrent_v2",
+        "cuThreadExchangeStreamCaptureMode",
+    ],
     release_device: Some("cuDevicePrimaryCtxRelease_v2"),
     alloc: "cuMemAlloc_v2",
     free: "cuMemFree_v2",

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod callbacks;
 mod differences;
 mod discovery;
 #[path = "../neutral/mod.rs"]

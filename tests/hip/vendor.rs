@@ -12,7 +12,7 @@ pub const VENDOR: Vendor = Vendor {
         let devices = vec![Gpu::default(); devices as usize];
         install(folder, &Runtime { devices, memory, ..Runtime::default() })
     },
-    binding: &["hipGetDevice", "hipSetDevice"],
+    binding: &["hipGetDevice", "hipSetDevice", "hipThreadExchangeStreamCaptureMode"],
     release_device: None,
     alloc: "hipMalloc",
     free: "hipFree",

@@ -13,8 +13,8 @@ fn run(cases: &[(&str, Case)], caching: bool) {
         let test = |rig: &Rig| {
             let device = rig.backend.open(0)?;
             device.set_memory_caching(caching);
-            // NVIDIA's stand-in leaves out the routines for these two abilities.
-            let is_required = |it| !matches!(it, Ability::PointerInfo | Ability::BankWidth);
+            // NVIDIA's stand-in leaves out the routines for this ability.
+            let is_required = |it| it != Ability::BankWidth;
             requiring(is_required, || match case {
                 Case::Shared(case) | Case::Isolated(case) => case(&device),
                 Case::Pair(case) => case(&device, &rig.backend.open(1)?),

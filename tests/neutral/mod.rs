@@ -9,6 +9,7 @@ mod faults;
 mod heap;
 mod lifetimes;
 mod memory;
+mod other_captures;
 mod process;
 mod sweep;
 

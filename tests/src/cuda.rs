@@ -31,6 +31,8 @@ pub struct Driver {
     pub capability: u32,
     /// Bytes of memory on each.
     pub memory: u64,
+    /// Whether the devices have virtual memory, in pages of 2 MiB.
+    pub virtual_memory: bool,
     /// What `cuInit` answers.
     pub init: i32,
     /// What every call answers, unless it is 0.
@@ -40,7 +42,16 @@ pub struct Driver {
 impl Default for Driver {
     fn default() -> Self {
         let (version, memory) = ((12, 4), 80 << 30);
-        Self { version, core_only: false, devices: 1, capability: 90, memory, init: 0, answer: 0 }
+        Self {
+            version,
+            core_only: false,
+            devices: 1,
+            capability: 90,
+            memory,
+            virtual_memory: true,
+            init: 0,
+            answer: 0,
+        }
     }
 }
 
@@ -56,8 +67,9 @@ impl Driver {
         let Self { version, devices, capability, memory, init, answer, .. } = *self;
         let settings = format!(
             "version {}\ndevices {devices}\ncapability {capability}\nmemory {memory}\n\
-             init {init}\nanswer {answer}\n",
+             init {init}\nanswer {answer}\nvirtual_memory {}\n",
             number(version),
+            u8::from(self.virtual_memory),
         );
         install(folder, "libcuda.so.1", library, &settings)
     }

@@ -45,6 +45,8 @@ pub struct Runtime {
     pub init: i32,
     /// Whether it complains of a query or a wait for an event whose stream is destroyed.
     pub checks_event_streams: bool,
+    /// Whether callbacks behind a fault are called, with success, or never.
+    pub calls_back_after_fault: bool,
 }
 
 impl Default for Runtime {
@@ -57,6 +59,7 @@ impl Default for Runtime {
             memory: 80 << 30,
             init: 0,
             checks_event_streams: false,
+            calls_back_after_fault: true,
         }
     }
 }
@@ -74,6 +77,7 @@ impl Runtime {
         let mut settings =
             format!("version {version}\ndevices {count}\nmemory {memory}\ninit {init}\n");
         settings += &format!("checks_event_streams {}\n", u8::from(self.checks_event_streams));
+        settings += &format!("calls_back_after_fault {}\n", u8::from(self.calls_back_after_fault));
         for (index, Gpu { target, width }) in devices.iter().enumerate() {
             settings += &format!("target{index} {target}\nwidth{index} {width}\n");
         }

@@ -47,6 +47,11 @@ impl OtherLibrary<'_> {
         self.must("synchronize", stream, 0);
     }
 
+    /// Waits for the stream, and tells whether the driver allowed that.
+    pub fn try_synchronize(&self, stream: RawStream) -> bool {
+        self.call("synchronize", stream, 0).is_ok()
+    }
+
     /// Starts to capture the stream, on the calling thread.
     #[track_caller]
     pub fn begin_capture(&self, stream: RawStream, mode: CaptureMode) {
@@ -62,6 +67,12 @@ impl OtherLibrary<'_> {
     #[track_caller]
     pub fn replay(&self, graph: CapturedGraph, stream: RawStream) {
         self.must("replay", stream, graph.0);
+    }
+
+    /// Destroys the graph. Its user objects go with it, once its replays have finished.
+    #[track_caller]
+    pub fn destroy_graph(&self, graph: CapturedGraph) {
+        self.must("destroy_graph", RawStream(0), graph.0);
     }
 
     #[track_caller]

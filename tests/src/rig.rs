@@ -29,7 +29,7 @@ pub type Installed = (PathBuf, Box<dyn Backend>);
 pub struct Vendor {
     /// Writes the stand-ins into a folder.
     pub install: fn(&Path, Machine) -> Installed,
-    /// The routines that read or change the thread's current device.
+    /// The routines that read or change the thread's current device or its capture mode.
     pub binding: &'static [&'static str],
     /// The routine that gives back a reference to a device, if the vendor counts them.
     pub release_device: Option<&'static str>,

@@ -7,7 +7,8 @@ use gpu_core::backend::{RawCallback, Rows};
 /// Makes the host callbacks that do one device's host-to-host copies.
 ///
 /// CUDA and HIP do such a copy on the calling thread, after synchronizing the stream. A backend
-/// enqueues one of these callbacks instead, so that the copy is asynchronous like any other.
+/// enqueues one of these callbacks instead, so that the copy is asynchronous like any other. Clones
+/// share their state.
 ///
 /// ```
 /// use gpu_core::Rows;
@@ -19,7 +20,7 @@ use gpu_core::backend::{RawCallback, Rows};
 /// callback(Ok(())); // The driver does this when the stream gets there.
 /// assert_eq!(to, from);
 /// ```
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct HostCopies {
     /// Each copy holds the read lock while it runs, so `stop` waits for it.
     stopped: Arc<RwLock<bool>>,

@@ -63,6 +63,7 @@ static int device_attribute(int attribute, int device) {
         {81, 228 << 10},   // shared memory of a multiprocessor
         {97, OPT_IN_SHARED_MEMORY},
         {99, 1},           // host memory can be registered
+        {102, int(setting("virtual_memory", 0))},
     };
     return values.count(attribute) ? values.at(attribute) : 0;
 }

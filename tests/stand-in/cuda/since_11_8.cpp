@@ -43,6 +43,70 @@ EXPORT int cuMemcpyAsync(Address to, Address from, size_t size, Handle stream) {
     CALL(copy(stream, to, Side::Either, from, Side::Either, size));
 }
 
+// It succeeds on any address, and gives zeros for one that it does not know.
+static void describe_pointer(int attribute, void *value, Address address) {
+    constexpr int MEMORY_TYPE = 2, IS_MANAGED = 8, ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12, HOST = 1, DEVICE = 2;
+    Region region = region_of(address);
+    bool is_host = region.space == Space::Pinned || region.space == Space::Registered;
+    switch (attribute) {
+        case MEMORY_TYPE: *static_cast<int *>(value) = region.space == Space::Pageable ? 0 : is_host ? HOST : DEVICE; break;
+        case IS_MANAGED: *static_cast<int *>(value) = 0; break;
+        case ORDINAL: *static_cast<int *>(value) = region.device; break;
+        case RANGE_START: *static_cast<Address *>(value) = region.start; break;
+        case RANGE_SIZE: *static_cast<size_t *>(value) = region.size; break;
+        default: refuse(Status::InvalidValue, "the stand-in does not know that attribute");
+    }
+}
+
+EXPORT int cuPointerGetAttributes(unsigned count, int *attributes, void **values, Address address) {
+    CALL(for (unsigned i = 0; i < count; i++) describe_pointer(attributes[i], values[i], address));
+}
+
+// The layouts are those of `cuda.h`, and are not taken from the bindings under test.
+struct Location {
+    int type, device;
+};
+struct AllocationProperties {
+    int type, handle_types;
+    Location location;
+};
+struct AccessDescription {
+    Location location;
+    int flags;
+};
+
+static int device_at(const Location &location) {
+    if (location.type != 1) refuse(Status::InvalidValue, "the location is no device");
+    if (!setting("virtual_memory", 0)) refuse(Status::InvalidDevice, "the device has no virtual memory");
+    return checked_device(location.device);
+}
+
+static int device_for(const AllocationProperties *properties) {
+    if (properties->type != 1) refuse(Status::InvalidValue, "that is no type of allocation");
+    return device_at(properties->location);
+}
+
+EXPORT int cuMemGetAllocationGranularity(size_t *size, const AllocationProperties *properties, int) {
+    CALL(device_for(properties); *size = GRANULARITY);
+}
+EXPORT int cuMemAddressReserve(Address *start, size_t size, size_t, Address, uint64_t) {
+    CALL(*start = reserve_addresses(size));
+}
+EXPORT int cuMemAddressFree(Address start, size_t size) { RELEASE(start, free_addresses(start, size)); }
+EXPORT int cuMemCreate(Handle *pages, size_t size, const AllocationProperties *properties, uint64_t) {
+    CALL(*pages = create_pages(size, device_for(properties)));
+}
+EXPORT int cuMemRelease(Handle pages) { RELEASE(pages, release_pages(pages)); }
+EXPORT int cuMemMap(Address start, size_t size, size_t offset, Handle pages, uint64_t) {
+    CALL(map_pages(start, size, offset, pages));
+}
+EXPORT int cuMemUnmap(Address start, size_t size) { RELEASE(start + MAPPING_TAG, unmap_pages(start, size)); }
+EXPORT int cuMemSetAccess(Address start, size_t size, const AccessDescription *access, size_t count) {
+    constexpr int READ_WRITE = 3;
+    CALL(if (count != 1 || access->flags != READ_WRITE) refuse(Status::InvalidValue, "the stand-in knows no such access");
+         allow_access(start, size, device_at(access->location)));
+}
+
 EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle from_context, size_t size,
                              Handle stream) {
     CALL(copy_peer(to, device_of(to_context), from, device_of(from_context), size, stream));
@@ -73,6 +137,17 @@ EXPORT int cuEventElapsedTime(float *milliseconds, Handle start, Handle end) {
 EXPORT int cuThreadExchangeStreamCaptureMode(int *mode) { CALL(*mode = exchange_capture_mode(*mode)); }
 EXPORT int cuStreamBeginCapture_v2(Handle stream, int mode) { CALL(begin_capture(stream, mode)); }
 EXPORT int cuStreamIsCapturing(Handle stream, CaptureStatus *status) { CALL(*status = capture_status(stream)); }
+EXPORT int cuStreamGetCaptureInfo_v2(Handle stream, CaptureStatus *status, uint64_t *, Handle *graph, void *, size_t *) {
+    CALL(*status = capture_status(stream); if (graph) *graph = captured_graph(stream));
+}
+EXPORT int cuUserObjectCreate(Handle *object, void *data, void (*destroy)(void *), unsigned references, unsigned flags) {
+    CALL(if (references != 1 || flags != 1) refuse(Status::InvalidValue, "the stand-in knows no such object");
+         *object = create_user_object([=] { destroy(data); }));
+}
+EXPORT int cuGraphRetainUserObject(Handle graph, Handle object, unsigned references, unsigned flags) {
+    CALL(if (references != 1 || flags != 1) refuse(Status::InvalidValue, "the stand-in can only move one reference");
+         move_to_graph(graph, object));
+}
 EXPORT int cuStreamEndCapture(Handle stream, Handle *graph) { CALL(*graph = 0; *graph = end_capture(stream)); }
 EXPORT int cuGraphDestroy(Handle graph) { RELEASE(graph, destroy_graph(graph)); }
 EXPORT int cuGraphInstantiateWithFlags(Handle *out, Handle graph, uint64_t) { CALL(*out = instantiate_graph(graph)); }

@@ -19,6 +19,8 @@ struct Capture {
     std::map<Handle, Clock> clocks;
     std::vector<Step> steps;
     bool invalidated = false;
+    Handle graph = new_handle();
+    std::vector<std::shared_ptr<void>> user_objects;
 };
 
 namespace {
@@ -26,6 +28,7 @@ namespace {
 auto &active = immortal<std::vector<std::shared_ptr<Capture>>>();
 // Both graphs and their executable instances.
 auto &graphs = immortal<std::map<Handle, std::vector<Step>>>();
+auto &user_objects = immortal<std::map<Handle, std::shared_ptr<void>>>();
 thread_local CaptureMode thread_mode = CaptureMode::Global;
 
 CaptureMode checked_mode(int mode) {
@@ -53,8 +56,7 @@ Capture &valid_capture_of(Handle stream) {
     return capture;
 }
 
-Handle add_graph(const char *kind, std::vector<Step> steps) {
-    Handle handle = new_handle();
+Handle add_graph(const char *kind, Handle handle, std::vector<Step> steps) {
     enter(handle, kind, current_device());
     graphs[handle] = std::move(steps);
     return handle;
@@ -110,9 +112,32 @@ Handle end_capture(Handle handle) {
         own_stream(member).capture = nullptr;
         join(everything, clock);
     }
+    // The last step holds the user objects, so every instance and every pending launch does too.
+    // Their destructors tell the host that the launches have ended, as a callback does.
+    bool has_objects = !capture->user_objects.empty();
+    Step holder{[objects = std::move(capture->user_objects)] {}};
+    holder.is_callback = true;
     if (capture->invalidated) throw Status::CaptureInvalidated;
     if (everything != capture->clocks[handle]) refuse(Status::CaptureUnjoined, "a forked stream has not rejoined the capture");
-    return add_graph("graph", std::move(capture->steps));
+    if (has_objects) capture->steps.push_back(std::move(holder));
+    return add_graph("graph", capture->graph, std::move(capture->steps));
+}
+
+Handle captured_graph(Handle stream) {
+    return capture_status(stream) == CaptureStatus::Active ? own_stream(stream).capture->graph : 0;
+}
+
+Handle create_user_object(std::function<void()> destructor) {
+    auto destroy = [destructor](void *) { std::thread([destructor] { in_callback = true, destructor(); }).detach(); };
+    Handle handle = new_handle();
+    user_objects[handle] = std::shared_ptr<void>(nullptr, destroy);
+    return handle;
+}
+
+void move_to_graph(Handle graph, Handle object) {
+    auto capture = std::find_if(active.begin(), active.end(), [&](auto &each) { return each->graph == graph; });
+    if (capture == active.end() || !user_objects.count(object)) refuse(Status::InvalidValue, "the graph or the object is unknown");
+    (*capture)->user_objects.push_back(std::move(user_objects.extract(object).mapped()));
 }
 
 void record_in_capture(Handle stream, Step step) {
@@ -139,7 +164,7 @@ void destroy_graph(Handle graph) { remove_graph("graph", graph); }
 
 Handle instantiate_graph(Handle graph) {
     require_own(graph, "graph");
-    return add_graph("executable graph", graphs.at(graph));
+    return add_graph("executable graph", new_handle(), graphs.at(graph));
 }
 
 void destroy_executable_graph(Handle graph) { remove_graph("executable graph", graph); }

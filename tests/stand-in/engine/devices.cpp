@@ -76,9 +76,11 @@ bool enable_peer_access(int peer) {
     return devices[current_device()].peers.insert(peer).second;
 }
 
-void require_reach(Address address) {
-    Region region = region_of(address);
+void require_reach(Address start, uint64_t size) {
+    Region region = region_of(start);
     int device = current_device();
+    // Peer access does not cover mapped memory.
+    if (is_reserved(start)) return require_mapped(start, size, device);
     if (region.space == Space::Device && region.device != device && !devices[device].peers.count(region.device))
         refuse(Status::InvalidValue, "a kernel gets another device's memory, with no peer access");
 }
@@ -109,6 +111,8 @@ void leave(Handle handle) { objects.at(handle).live = false; }
 void excuse_from_leaks(Handle handle) {
     if (auto found = objects.find(handle); found != objects.end()) found->second.excused = true;
 }
+
+bool is_excused(Handle handle) { return objects.at(handle).excused; }
 
 std::vector<std::string> live_objects() {
     std::vector<std::string> lines;

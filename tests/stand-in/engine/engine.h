@@ -86,11 +86,25 @@ uint64_t free_memory();
 Address allocate(Space space, uint64_t size);
 void register_host(Address start, uint64_t size);
 void release_memory(Space space, Address start);
-// The allocation around an address. Any other address is taken for pageable host memory.
+// The allocation around an address, or the reservation around a mapped one. Any other address is
+// taken for pageable host memory.
 Region region_of(Address address);
 enum class Side { Host, Device, Either };
 void copy(Handle stream, Address to, Side to_side, Address from, Side from_side, uint64_t size);
 void fill(Handle stream, Address to, uint32_t pattern, unsigned width, uint64_t count);
+
+// virtual_memory.cpp
+
+constexpr uint64_t GRANULARITY = 2 << 20;
+// A mapping's handle is its address plus this, since its reservation may start at the same address.
+constexpr Handle MAPPING_TAG = 1;
+Address reserve_addresses(uint64_t size);
+void free_addresses(Address start, uint64_t size);
+Handle create_pages(uint64_t size, int device);
+void release_pages(Handle pages);
+void map_pages(Address start, uint64_t size, uint64_t offset, Handle pages);
+void allow_access(Address start, uint64_t size, int device);
+void unmap_pages(Address start, uint64_t size);
 
 // streams.cpp
 
@@ -127,6 +141,12 @@ void begin_capture(Handle stream, int mode);
 CaptureStatus capture_status(Handle stream);
 // Returns the graph. An invalidated capture ends too, but with an error.
 Handle end_capture(Handle stream);
+// The graph that an active capture is building, or 0.
+Handle captured_graph(Handle stream);
+// Makes an object whose destructor runs, on a thread of its own, once nothing refers to it.
+Handle create_user_object(std::function<void()> destructor);
+// Moves the caller's reference to a graph that is being captured.
+void move_to_graph(Handle graph, Handle object);
 void destroy_graph(Handle graph);
 Handle instantiate_graph(Handle graph);
 void destroy_executable_graph(Handle graph);

@@ -31,9 +31,11 @@ int owner_of(Handle handle, const char *kind);
 void require_own(Handle handle, const char *kind);
 void leave(Handle handle);
 void excuse_from_leaks(Handle handle);
+bool is_excused(Handle handle);
 std::vector<std::string> live_objects();
 
-void require_reach(Address address);
+// Refuses a range that the current device's kernels cannot use.
+void require_reach(Address start, uint64_t size);
 bool has_faulted(int device);
 void fault(int device);
 // Notes that the host knows of the fault. The device's own work is then over, but no other device's.
@@ -69,6 +71,22 @@ void open_gate(unsigned gate);
 // From now on only the test opens the gate, whoever waits for it.
 void lock_gate(unsigned gate);
 bool is_open(unsigned gate);
+
+// Device addresses that were never used before, aligned to `GRANULARITY`.
+Address new_addresses(uint64_t size);
+void forget_bytes(Address start, uint64_t size);
+// Checks that the current device may now release the object, which covers that range.
+void require_releasable(Handle handle, const char *kind, Address start, uint64_t size);
+
+uint64_t physical_bytes(int device);
+bool is_reserved(Address address);
+Region mapped_region(Address address);
+// Where the byte at a device address is stored. Only a mapping moves it.
+Address physical_address(Address address);
+// Adds the physical ranges behind those that are mapped.
+std::vector<Access> with_physical(const std::vector<Access> &accesses);
+// Refuses a range unless all of it is mapped and allowed to the device, or else to its owner.
+void require_mapped(Address start, uint64_t size, int device = NO_DEVICE);
 
 void check_range(Address start, uint64_t size);
 void read(Address from, void *to, uint64_t size);

@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "internal.h"
 
 namespace stand_in {
 namespace {
 
-// Device addresses lie where the host maps nothing, so reading one on the host crashes.
-constexpr Address FIRST_ADDRESS = Address(1) << 45;
+// Device addresses lie above all that the host maps, so reading one on the host crashes.
+constexpr Address FIRST_ADDRESS = Address(1) << 48, LAST_ADDRESS = Address(1) << 55;
 constexpr uint64_t PAGE = 64 << 10;
 constexpr uint8_t GARBAGE = 0xa5;
 
@@ -41,7 +42,7 @@ template <class Visit> void for_each_part(Address start, uint64_t size, Visit vi
     for (uint64_t done = 0, part; done < size; done += part) {
         uint64_t offset = (start + done) % PAGE;
         part = std::min(size - done, PAGE - offset);
-        visit(pages[(start + done) / PAGE], offset, done, part);
+        visit(pages[physical_address(start + done) / PAGE], offset, done, part);
     }
 }
 
@@ -81,11 +82,20 @@ uint64_t total_memory() {
 }
 
 uint64_t free_memory() {
-    uint64_t left = total_memory();
     int device = current_device();
+    uint64_t left = total_memory() - physical_bytes(device);
     for (auto &[start, region] : regions)
         if (region.space == Space::Device && region.device == device) left -= region.size;
     return left;
+}
+
+Address new_addresses(uint64_t size) {
+    if (size >= LAST_ADDRESS - next_address) throw Status::OutOfMemory;
+    return std::exchange(next_address, next_address + (size / GRANULARITY + 2) * GRANULARITY);
+}
+
+void forget_bytes(Address start, uint64_t size) {
+    pages.erase(pages.lower_bound(start / PAGE), pages.upper_bound((start + size) / PAGE));
 }
 
 Address allocate(Space space, uint64_t size) {
@@ -99,8 +109,7 @@ Address allocate(Space space, uint64_t size) {
         return add(space, reinterpret_cast<Address>(start), size);
     }
     if (space == Space::Device && size > free_memory()) throw Status::OutOfMemory;
-    Address start = next_address;
-    next_address += (size / PAGE + 2) * PAGE;
+    Address start = new_addresses(size);
     if (space == Space::Global) repeat(start, 0, size);
     return add(space, start, size);
 }
@@ -112,19 +121,23 @@ void register_host(Address start, uint64_t size) {
     add(Space::Registered, start, size);
 }
 
-void release_memory(Space space, Address start) {
-    // This check comes first, because a fault of the owner does not stop another device's copy.
-    int owner = owner_of(start, kind_of(space));
+void require_releasable(Handle handle, const char *kind, Address start, uint64_t size) {
+    // Idleness is checked first, because a fault of the owner does not stop another device's copy.
+    int owner = owner_of(handle, kind);
     if (has_faulted(owner)) see_fault(owner);
-    uint64_t size = regions.at(start).size;
-    require_idle(start, size, kind_of(space));
-    require_own(start, kind_of(space));
+    require_idle(start, size, kind);
+    require_own(handle, kind);
     check_capture_mode();
+}
+
+void release_memory(Space space, Address start) {
+    uint64_t size = region_of(start).size;
+    require_releasable(start, kind_of(space), start, size);
     stall(space == Space::Global ? Blocks::ThisThread : Blocks::OtherThreads);
     // The addresses stay reserved, so that later use crashes instead of reaching other data.
     if (space == Space::Pinned)
         mmap(reinterpret_cast<void *>(start), size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    if (on_device(start)) pages.erase(pages.lower_bound(start / PAGE), pages.upper_bound((start + size) / PAGE));
+    if (on_device(start)) forget_bytes(start, size);
     regions.erase(start);
     leave(start);
 }
@@ -132,10 +145,11 @@ void release_memory(Space space, Address start) {
 Region region_of(Address address) {
     auto after = regions.upper_bound(address);
     if (after != regions.begin() && address - (--after)->first < after->second.size) return after->second;
-    return {Space::Pageable, NO_DEVICE, 0, 0};
+    return mapped_region(address);
 }
 
 void check_range(Address start, uint64_t size) {
+    if (is_reserved(start)) require_mapped(start, size);
     Region region = region_of(start);
     if (region.space == Space::Pageable || size > region.start + region.size - start)
         refuse(Status::InvalidValue, std::to_string(size) + " bytes at " + hex(start) + " are not in one allocation");

@@ -23,9 +23,9 @@ struct Args {
 
 void add(const Args &args) {
     auto out = args.get<Address>(0), in = args.get<Address>(1);
-    for (Address address : {out, in}) require_reach(address);
     auto value = args.get<uint32_t>(2);
     uint64_t count = std::min<uint64_t>(args.get<uint32_t>(3), args.threads), size = count * 4;
+    for (Address address : {out, in}) require_reach(address, size);
     enqueue(args.stream, {args.code, {out, size, true}, {in, size, false}}, [=] {
         std::vector<uint32_t> words(count);
         read(in, words.data(), size);

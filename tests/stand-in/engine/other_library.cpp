@@ -27,6 +27,12 @@ int library_call(int device, const std::function<void()> &body) {
 // The other library never releases what it makes, and that is no leak of the code under test.
 Handle never_released(Handle handle) { return excuse_from_leaks(handle), handle; }
 
+Handle end_and_instantiate(Handle stream) {
+    Handle graph = end_capture(stream), instance = instantiate_graph(graph);
+    destroy_graph(graph);
+    return never_released(instance);
+}
+
 }  // namespace
 
 // All of these have one prototype. `value` is an argument, a result, or unused.
@@ -38,7 +44,8 @@ Handle never_released(Handle handle) { return excuse_from_leaks(handle), handle;
 LIBRARY_CALL(create_stream, *value = never_released(create_stream()))
 LIBRARY_CALL(synchronize, synchronize_stream(stream))
 LIBRARY_CALL(begin_capture, begin_capture(stream, int(*value)))
-LIBRARY_CALL(end_capture, *value = never_released(instantiate_graph(never_released(end_capture(stream)))))
+LIBRARY_CALL(end_capture, *value = end_and_instantiate(stream))
 LIBRARY_CALL(replay, launch_graph(*value, stream))
+LIBRARY_CALL(destroy_graph, destroy_executable_graph(*value))
 
 }  // namespace stand_in

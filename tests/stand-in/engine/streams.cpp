@@ -129,12 +129,16 @@ void push(Handle handle, Step step) {
     step.after = stream.clock;
     uint64_t number = ++stream.clock[handle];
     if (number == 1) std::thread(run, handle).detach();
-    for (const Access &access : step.accesses)
-        for (const Use &use : uses)
-            if ((access.writes || use.access.writes) && overlaps(use.access, access.start, access.size) &&
-                !covers(stream.clock, use.stream, use.step))
-                complain("nothing orders this after another stream's use of " + hex(access.start));
-    for (const Access &access : step.accesses) uses.push_back({access, handle, number});
+    std::vector<Access> accesses = with_physical(step.accesses);
+    auto races = [&](const Access &access) {
+        return std::any_of(uses.begin(), uses.end(), [&](const Use &use) {
+            return (access.writes || use.access.writes) && overlaps(use.access, access.start, access.size) &&
+                   !covers(stream.clock, use.stream, use.step);
+        });
+    };
+    if (auto racing = std::find_if(accesses.begin(), accesses.end(), races); racing != accesses.end())
+        complain("nothing orders this after another stream's use of " + hex(racing->start));
+    for (const Access &access : accesses) uses.push_back({access, handle, number});
     stream.queue.push_back(std::move(step));
     changed.notify_all();
 }

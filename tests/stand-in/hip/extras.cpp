@@ -60,8 +60,12 @@ EXPORT int hipStreamCreateWithPriority(Handle *stream, unsigned flags, int prior
     CALL(if (priority < -1 || priority > 1) complain("the priority is out of range");
          *stream = create_non_blocking_stream(flags));
 }
+// HIP passes success after a fault too, if it calls back at all.
 EXPORT int hipStreamAddCallback(Handle stream, void (*callback)(Handle, int, void *), void *data, unsigned) {
-    CALL(add_callback(stream, Capturable::No, [=](Status status) { callback(stream, code_of(status), data); }));
+    static const bool calls_back_after_fault = setting("calls_back_after_fault", 1);
+    CALL(add_callback(stream, Capturable::No, [=](Status status) {
+        if (status == Status::Ok || calls_back_after_fault) callback(stream, 0, data);
+    }));
 }
 EXPORT int hipEventElapsedTime(float *milliseconds, Handle start, Handle end) {
     CALL(*milliseconds = elapsed_milliseconds(start, end));

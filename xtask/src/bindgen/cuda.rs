@@ -28,6 +28,7 @@ const HEADERS: [Header; 2] = [
         extras: &[
             "CU(stream|event|memAttach|graphInstantiate)_flags",
             "CUmemorytype",
+            "CUuserObject(Retain)?_flags",
             "CU_MEMHOST(ALLOC|REGISTER)_.*",
             "CUDA_VERSION",
         ],

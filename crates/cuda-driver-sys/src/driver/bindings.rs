@@ -76,6 +76,12 @@ pub struct CUmemPoolHandle_st {
 pub type CUmemoryPool = *mut CUmemPoolHandle_st;
 #[repr(C)]
 #[derive(Debug)]
+pub struct CUuserObject_st {
+    _unused: [u8; 0],
+}
+pub type CUuserObject = *mut CUuserObject_st;
+#[repr(C)]
+#[derive(Debug)]
 pub struct CUgraphDeviceUpdatableNode_st {
     _unused: [u8; 0],
 }
@@ -1569,6 +1575,8 @@ impl CUtensorMapFloatOOBfill_enum {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct CUtensorMapFloatOOBfill_enum(pub ::core::ffi::c_uint);
 pub use self::CUtensorMapFloatOOBfill_enum as CUtensorMapFloatOOBfill;
+pub type CUmemGenericAllocationHandle_v1 = ::core::ffi::c_ulonglong;
+pub type CUmemGenericAllocationHandle = CUmemGenericAllocationHandle_v1;
 impl CUmemAllocationHandleType_enum {
     pub const CU_MEM_HANDLE_TYPE_NONE: CUmemAllocationHandleType_enum = CUmemAllocationHandleType_enum(
         0,
@@ -1593,6 +1601,24 @@ impl CUmemAllocationHandleType_enum {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct CUmemAllocationHandleType_enum(pub ::core::ffi::c_uint);
 pub use self::CUmemAllocationHandleType_enum as CUmemAllocationHandleType;
+impl CUmemAccess_flags_enum {
+    pub const CU_MEM_ACCESS_FLAGS_PROT_NONE: CUmemAccess_flags_enum = CUmemAccess_flags_enum(
+        0,
+    );
+    pub const CU_MEM_ACCESS_FLAGS_PROT_READ: CUmemAccess_flags_enum = CUmemAccess_flags_enum(
+        1,
+    );
+    pub const CU_MEM_ACCESS_FLAGS_PROT_READWRITE: CUmemAccess_flags_enum = CUmemAccess_flags_enum(
+        3,
+    );
+    pub const CU_MEM_ACCESS_FLAGS_PROT_MAX: CUmemAccess_flags_enum = CUmemAccess_flags_enum(
+        2147483647,
+    );
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct CUmemAccess_flags_enum(pub ::core::ffi::c_uint);
+pub use self::CUmemAccess_flags_enum as CUmemAccess_flags;
 impl CUmemLocationType_enum {
     pub const CU_MEM_LOCATION_TYPE_INVALID: CUmemLocationType_enum = CUmemLocationType_enum(
         0,
@@ -1638,6 +1664,18 @@ impl CUmemAllocationType_enum {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct CUmemAllocationType_enum(pub ::core::ffi::c_uint);
 pub use self::CUmemAllocationType_enum as CUmemAllocationType;
+impl CUmemAllocationGranularity_flags_enum {
+    pub const CU_MEM_ALLOC_GRANULARITY_MINIMUM: CUmemAllocationGranularity_flags_enum = CUmemAllocationGranularity_flags_enum(
+        0,
+    );
+    pub const CU_MEM_ALLOC_GRANULARITY_RECOMMENDED: CUmemAllocationGranularity_flags_enum = CUmemAllocationGranularity_flags_enum(
+        1,
+    );
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct CUmemAllocationGranularity_flags_enum(pub ::core::ffi::c_uint);
+pub use self::CUmemAllocationGranularity_flags_enum as CUmemAllocationGranularity_flags;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct CUmemLocation_st {
@@ -1655,6 +1693,51 @@ impl Default for CUmemLocation_st {
 }
 pub type CUmemLocation_v1 = CUmemLocation_st;
 pub type CUmemLocation = CUmemLocation_v1;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CUmemAllocationProp_st {
+    pub type_: CUmemAllocationType,
+    pub requestedHandleTypes: CUmemAllocationHandleType,
+    pub location: CUmemLocation,
+    pub win32HandleMetaData: *mut ::core::ffi::c_void,
+    pub allocFlags: CUmemAllocationProp_st__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CUmemAllocationProp_st__bindgen_ty_1 {
+    pub compressionType: ::core::ffi::c_uchar,
+    pub gpuDirectRDMACapable: ::core::ffi::c_uchar,
+    pub usage: ::core::ffi::c_ushort,
+    pub reserved: [::core::ffi::c_uchar; 4usize],
+}
+impl Default for CUmemAllocationProp_st {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type CUmemAllocationProp_v1 = CUmemAllocationProp_st;
+pub type CUmemAllocationProp = CUmemAllocationProp_v1;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CUmemAccessDesc_st {
+    pub location: CUmemLocation,
+    pub flags: CUmemAccess_flags,
+}
+impl Default for CUmemAccessDesc_st {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type CUmemAccessDesc_v1 = CUmemAccessDesc_st;
+pub type CUmemAccessDesc = CUmemAccessDesc_v1;
 impl CUgraphExecUpdateResult_enum {
     pub const CU_GRAPH_EXEC_UPDATE_SUCCESS: CUgraphExecUpdateResult_enum = CUgraphExecUpdateResult_enum(
         0,
@@ -1740,6 +1823,24 @@ impl Default for CUmemPoolProps_st {
 }
 pub type CUmemPoolProps_v1 = CUmemPoolProps_st;
 pub type CUmemPoolProps = CUmemPoolProps_v1;
+impl CUuserObject_flags_enum {
+    pub const CU_USER_OBJECT_NO_DESTRUCTOR_SYNC: CUuserObject_flags_enum = CUuserObject_flags_enum(
+        1,
+    );
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct CUuserObject_flags_enum(pub ::core::ffi::c_uint);
+pub use self::CUuserObject_flags_enum as CUuserObject_flags;
+impl CUuserObjectRetain_flags_enum {
+    pub const CU_GRAPH_USER_OBJECT_MOVE: CUuserObjectRetain_flags_enum = CUuserObjectRetain_flags_enum(
+        1,
+    );
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct CUuserObjectRetain_flags_enum(pub ::core::ffi::c_uint);
+pub use self::CUuserObjectRetain_flags_enum as CUuserObjectRetain_flags;
 impl CUgraphInstantiate_flags_enum {
     pub const CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH: CUgraphInstantiate_flags_enum = CUgraphInstantiate_flags_enum(
         1,
@@ -2221,6 +2322,12 @@ pub type cuGraphNodeGetType = unsafe extern "C" fn(
     hNode: CUgraphNode,
     type_: *mut CUgraphNodeType,
 ) -> CUresult;
+pub type cuGraphRetainUserObject = unsafe extern "C" fn(
+    graph: CUgraph,
+    object: CUuserObject,
+    count: ::core::ffi::c_uint,
+    flags: ::core::ffi::c_uint,
+) -> CUresult;
 pub type cuGraphUpload = unsafe extern "C" fn(
     hGraph: CUgraphExec,
     hStream: CUstream,
@@ -2262,6 +2369,17 @@ pub type cuLaunchKernelEx = unsafe extern "C" fn(
     kernelParams: *mut *mut ::core::ffi::c_void,
     extra: *mut *mut ::core::ffi::c_void,
 ) -> CUresult;
+pub type cuMemAddressFree = unsafe extern "C" fn(
+    ptr: CUdeviceptr,
+    size: usize,
+) -> CUresult;
+pub type cuMemAddressReserve = unsafe extern "C" fn(
+    ptr: *mut CUdeviceptr,
+    size: usize,
+    alignment: usize,
+    addr: CUdeviceptr,
+    flags: ::core::ffi::c_ulonglong,
+) -> CUresult;
 pub type cuMemAllocAsync = unsafe extern "C" fn(
     dptr: *mut CUdeviceptr,
     bytesize: usize,
@@ -2282,6 +2400,12 @@ pub type cuMemAlloc_v2 = unsafe extern "C" fn(
     dptr: *mut CUdeviceptr,
     bytesize: usize,
 ) -> CUresult;
+pub type cuMemCreate = unsafe extern "C" fn(
+    handle: *mut CUmemGenericAllocationHandle,
+    size: usize,
+    prop: *const CUmemAllocationProp,
+    flags: ::core::ffi::c_ulonglong,
+) -> CUresult;
 pub type cuMemFreeAsync = unsafe extern "C" fn(
     dptr: CUdeviceptr,
     hStream: CUstream,
@@ -2292,6 +2416,11 @@ pub type cuMemGetAddressRange_v2 = unsafe extern "C" fn(
     pbase: *mut CUdeviceptr,
     psize: *mut usize,
     dptr: CUdeviceptr,
+) -> CUresult;
+pub type cuMemGetAllocationGranularity = unsafe extern "C" fn(
+    granularity: *mut usize,
+    prop: *const CUmemAllocationProp,
+    option: CUmemAllocationGranularity_flags,
 ) -> CUresult;
 pub type cuMemGetInfo_v2 = unsafe extern "C" fn(
     free: *mut usize,
@@ -2315,6 +2444,13 @@ pub type cuMemHostRegister_v2 = unsafe extern "C" fn(
 pub type cuMemHostUnregister = unsafe extern "C" fn(
     p: *mut ::core::ffi::c_void,
 ) -> CUresult;
+pub type cuMemMap = unsafe extern "C" fn(
+    ptr: CUdeviceptr,
+    size: usize,
+    offset: usize,
+    handle: CUmemGenericAllocationHandle,
+    flags: ::core::ffi::c_ulonglong,
+) -> CUresult;
 pub type cuMemPoolCreate = unsafe extern "C" fn(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
@@ -2334,6 +2470,16 @@ pub type cuMemPoolTrimTo = unsafe extern "C" fn(
     pool: CUmemoryPool,
     minBytesToKeep: usize,
 ) -> CUresult;
+pub type cuMemRelease = unsafe extern "C" fn(
+    handle: CUmemGenericAllocationHandle,
+) -> CUresult;
+pub type cuMemSetAccess = unsafe extern "C" fn(
+    ptr: CUdeviceptr,
+    size: usize,
+    desc: *const CUmemAccessDesc,
+    count: usize,
+) -> CUresult;
+pub type cuMemUnmap = unsafe extern "C" fn(ptr: CUdeviceptr, size: usize) -> CUresult;
 pub type cuMemcpy2DAsync_v2 = unsafe extern "C" fn(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
@@ -2475,6 +2621,14 @@ pub type cuStreamEndCapture = unsafe extern "C" fn(
     hStream: CUstream,
     phGraph: *mut CUgraph,
 ) -> CUresult;
+pub type cuStreamGetCaptureInfo_v2 = unsafe extern "C" fn(
+    hStream: CUstream,
+    captureStatus_out: *mut CUstreamCaptureStatus,
+    id_out: *mut cuuint64_t,
+    graph_out: *mut CUgraph,
+    dependencies_out: *mut *const CUgraphNode,
+    numDependencies_out: *mut usize,
+) -> CUresult;
 pub type cuStreamGetCtx = unsafe extern "C" fn(
     hStream: CUstream,
     pctx: *mut CUcontext,
@@ -2510,4 +2664,11 @@ pub type cuTensorMapEncodeTiled = unsafe extern "C" fn(
 ) -> CUresult;
 pub type cuThreadExchangeStreamCaptureMode = unsafe extern "C" fn(
     mode: *mut CUstreamCaptureMode,
+) -> CUresult;
+pub type cuUserObjectCreate = unsafe extern "C" fn(
+    object_out: *mut CUuserObject,
+    ptr: *mut ::core::ffi::c_void,
+    destroy: CUhostFn,
+    initialRefcount: ::core::ffi::c_uint,
+    flags: ::core::ffi::c_uint,
 ) -> CUresult;

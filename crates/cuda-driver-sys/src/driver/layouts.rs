@@ -25,6 +25,8 @@ layouts! {
     CUDA_HOST_NODE_PARAMS: 16, userData at 8;
     CUlaunchAttribute: 72, value at 8;
     CUlaunchConfig: 56, hStream at 32, attrs at 40, numAttrs at 48;
+    CUmemAllocationProp: 32, location at 8, allocFlags at 24;
+    CUmemAccessDesc: 12, flags at 8;
     CUmemPoolProps: 88, location at 8;
     CUtensorMap: 128;
     CUuuid: 16;

@@ -90,6 +90,15 @@ gpu_dylib::routines! {
         cuMemcpy2DAsync_v2,
         cuMemcpyHtoD_v2,
         cuMemcpyDtoH_v2,
+        // Virtual memory
+        cuMemGetAllocationGranularity,
+        cuMemAddressReserve,
+        cuMemAddressFree,
+        cuMemCreate,
+        cuMemRelease,
+        cuMemMap,
+        cuMemUnmap,
+        cuMemSetAccess,
         // Pools
         cuMemAllocAsync,
         cuMemFreeAsync,
@@ -130,6 +139,7 @@ gpu_dylib::routines! {
         cuStreamBeginCapture_v2,
         cuStreamEndCapture,
         cuStreamIsCapturing,
+        cuStreamGetCaptureInfo_v2,
         cuThreadExchangeStreamCaptureMode,
         // Graphs
         cuGraphCreate,
@@ -154,6 +164,8 @@ gpu_dylib::routines! {
         cuGraphExecKernelNodeSetParams,
         cuGraphExecMemcpyNodeSetParams,
         cuGraphExecMemsetNodeSetParams,
+        cuUserObjectCreate,
+        cuGraphRetainUserObject,
     }
     linked if feature = "link";
 }

@@ -1,4 +1,4 @@
-//! Host code on a stream.
+//! Host callbacks on a stream.
 
 use std::ffi::c_void;
 
@@ -9,16 +9,24 @@ use gpu_core::backend::{RawCallback, RawStream};
 
 use crate::driver::{Context, explain};
 
-/// Queues a callback. `cuLaunchHostFunc` would skip it after a fault, and strand its waiters.
+/// Enqueues a callback. `cuLaunchHostFunc` would skip it after a fault, and strand its waiters.
 ///
 /// # Safety
 /// The stream belongs to the context.
-pub(super) unsafe fn queue(
+pub(super) unsafe fn enqueue(
     context: &Context,
     stream: RawStream,
     callback: RawCallback,
 ) -> Result<()> {
     let add = context.driver.optional("a host callback", sys::Driver::cuStreamAddCallback)?;
+    let host_copies = context.host_copies.clone();
+    let callback = Box::new(move |earlier: Result<()>| {
+        if earlier.is_err() {
+            // The callback reports the fault, and the safe layer then releases memory.
+            host_copies.stop();
+        }
+        callback(earlier);
+    });
     // SAFETY: the stream is live, and `run` takes the pointer if and only if the call succeeds.
     unsafe {
         enqueue_callback(callback, |data| {
@@ -28,6 +36,6 @@ pub(super) unsafe fn queue(
 }
 
 unsafe extern "C" fn run(_: CUstream, status: CUresult, data: *mut c_void) {
-    // SAFETY: `queue` passed the pointer, and this is called exactly once.
+    // SAFETY: `enqueue` passed the pointer, and this is called exactly once.
     unsafe { run_callback(data, (status != CUresult::CUDA_SUCCESS).then(|| explain(status))) }
 }

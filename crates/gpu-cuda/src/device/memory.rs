@@ -15,7 +15,7 @@ pub(super) fn alloc_pinned(context: &Context, len: usize) -> Result<RawPinned> {
     let (mut host, flags) =
         (null_mut(), sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP);
     // SAFETY: it writes one pointer.
-    context.call(what, |cu| unsafe { (cu.cuMemHostAlloc)(&mut host, len, flags) })?;
+    context.call_relaxed(what, |cu| unsafe { (cu.cuMemHostAlloc)(&mut host, len, flags) })?;
     let host = NonNull::new(host.cast::<u8>())
         .ok_or_else(|| context.failure(&what, CUresult::CUDA_ERROR_OUT_OF_MEMORY))?;
     // A 64-bit process has unified addressing, which gives this memory one address everywhere.
@@ -36,7 +36,7 @@ pub(super) unsafe fn register(
     let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
     let (host, mut address) = (host.as_ptr().cast(), 0);
     // SAFETY: the caller keeps the memory allocated, and the look-up writes one address.
-    context.call(format_args!("pin {len} bytes of host memory"), |_| unsafe {
+    context.call_relaxed(format_args!("pin {len} bytes of host memory"), |_| unsafe {
         let mut code = register(host, len, flags);
         if code == CUresult::CUDA_SUCCESS {
             code = locate(&mut address, host, 0);
@@ -91,7 +91,7 @@ unsafe fn copy_on_host(
 ) -> Result<()> {
     // SAFETY: the rows stay valid until the stream passes the callback, or the context reports a
     // fault, before which it stops these copies.
-    unsafe { callback::queue(context, stream, context.host_copies.callback(to, from, rows)) }
+    unsafe { callback::enqueue(context, stream, context.host_copies.callback(to, from, rows)) }
 }
 
 /// # Safety

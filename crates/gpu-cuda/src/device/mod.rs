@@ -7,6 +7,8 @@ mod launch;
 mod memory;
 mod module;
 mod raw;
+mod shared_streams;
+mod virtual_memory;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -16,6 +18,7 @@ use gpu_backend_kit::{self as kit, LoadedModules};
 use gpu_core::backend::RawDevice;
 use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
 pub(crate) use info::describe;
+use virtual_memory::PageKind;
 
 use crate::compiler::{Compiler, Target};
 use crate::driver::{Context, Driver};
@@ -27,6 +30,8 @@ pub struct CudaDevice {
     capability: (u32, u32),
     /// The driver's number for priority 0. Its numbers fall as priority rises.
     least_priority: i32,
+    /// `None` without virtual memory.
+    pages: Option<PageKind>,
     compiler: Arc<Compiler>,
     modules: LoadedModules<()>,
 }
@@ -38,8 +43,9 @@ impl CudaDevice {
         let capability = info::capability(driver, context.device)?;
         let (least_priority, priorities) = info::priorities(&context)?;
         info.stream_priorities = priorities;
+        let pages = PageKind::of(&context)?;
         let (compiler, modules) = (compiler.clone(), LoadedModules::default());
-        Ok(Self { context, info, capability, least_priority, compiler, modules })
+        Ok(Self { context, info, capability, least_priority, pages, compiler, modules })
     }
 
     /// The compute capability, such as `(9, 0)`.
@@ -81,7 +87,7 @@ impl CudaDevice {
     }
 
     /// `other`, if the same driver opened it.
-    fn sibling<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
+    fn peer<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
         kit::downcast_peer(self, other, Self::driver)
     }
 }

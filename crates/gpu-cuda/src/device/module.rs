@@ -30,12 +30,12 @@ impl CudaDevice {
                 ];
                 let mut values = [log.as_mut_ptr().cast(), without_provenance_mut(log.len() - 1)];
                 // SAFETY: the image is whole, and the log is as long as the driver is told.
-                self.context.run(|_| unsafe {
+                self.context.relaxed(|_| unsafe {
                     load(&mut module, data, 2, names.as_mut_ptr(), values.as_mut_ptr())
                 })
             }
             // SAFETY: the image is whole.
-            _ => self.context.run(|cu| unsafe { (cu.cuModuleLoadData)(&mut module, data) }),
+            _ => self.context.relaxed(|cu| unsafe { (cu.cuModuleLoadData)(&mut module, data) }),
         };
         if code == CUresult::CUDA_SUCCESS {
             return Ok(self.modules.add(RawModule::from_ptr(module), image, drop));
@@ -55,7 +55,8 @@ impl CudaDevice {
     pub(super) unsafe fn unload(&self, module: RawModule) -> Result<()> {
         self.modules.remove(module);
         // SAFETY: the module is live and unused.
-        self.context.call("unload a module", |cu| unsafe { (cu.cuModuleUnload)(module.as_ptr()) })
+        self.context
+            .call_relaxed("unload a module", |cu| unsafe { (cu.cuModuleUnload)(module.as_ptr()) })
     }
 
     /// # Safety
@@ -67,7 +68,7 @@ impl CudaDevice {
     ) -> Result<(RawKernel, KernelInfo)> {
         let (name, mut kernel) = (c_symbol(symbol)?, null_mut());
         // SAFETY: the module is live, and it writes one handle.
-        self.context.call(format_args!("load kernel `{symbol}`"), |cu| unsafe {
+        self.context.call_relaxed(format_args!("load kernel `{symbol}`"), |cu| unsafe {
             (cu.cuModuleGetFunction)(&mut kernel, module.as_ptr(), name.as_ptr())
         })?;
         let get = |attribute| -> Result<u32> {
@@ -128,7 +129,7 @@ impl CudaDevice {
             self.driver().optional("a global variable", sys::Driver::cuModuleGetGlobal_v2)?;
         let (name, mut address, mut size) = (c_symbol(symbol)?, 0, 0);
         // SAFETY: the module is live, and it writes an address and a size.
-        self.context.call(format_args!("find global `{symbol}`"), |_| unsafe {
+        self.context.call_relaxed(format_args!("find global `{symbol}`"), |_| unsafe {
             find(&mut address, &mut size, module.as_ptr(), name.as_ptr())
         })?;
         Ok((DevicePtr(address), size))

@@ -9,7 +9,7 @@ use cuda_driver_sys::driver::{
 };
 use gpu_core::backend::{
     LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
-    RawLaunch, RawModule, RawPinned, RawStream,
+    RawLaunch, RawModule, RawPinned, RawSharedStreams, RawStream, RawVirtualMemory, Stalls,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
@@ -29,13 +29,13 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn alloc(&self, len: usize) -> Result<DevicePtr> {
         let (what, mut address) = (format_args!("allocate {len} bytes"), 0);
         // SAFETY: it writes one address.
-        self.context.call(what, |cu| unsafe { (cu.cuMemAlloc_v2)(&mut address, len) })?;
+        self.context.call_relaxed(what, |cu| unsafe { (cu.cuMemAlloc_v2)(&mut address, len) })?;
         Ok(DevicePtr(address))
     }
 
     unsafe fn free(&self, address: DevicePtr, _: usize) -> Result<()> {
         // SAFETY: the memory is live and unused.
-        self.context.call("free memory", |cu| unsafe { (cu.cuMemFree_v2)(address.0) })
+        self.context.call_relaxed("free memory", |cu| unsafe { (cu.cuMemFree_v2)(address.0) })
     }
 
     unsafe fn alloc_pinned(&self, len: usize) -> Result<RawPinned> {
@@ -45,7 +45,7 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn free_pinned(&self, memory: RawPinned, _: usize) -> Result<()> {
         let host = memory.host.as_ptr().cast();
         // SAFETY: the memory is live and unused.
-        self.context.call("free pinned memory", |cu| unsafe { (cu.cuMemFreeHost)(host) })
+        self.context.call_relaxed("free pinned memory", |cu| unsafe { (cu.cuMemFreeHost)(host) })
     }
 
     unsafe fn memory_info(&self) -> Result<MemoryInfo> {
@@ -84,7 +84,8 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
         let stream = stream.as_ptr();
         // SAFETY: the stream is live.
-        self.context.call("wait for a stream", |cu| unsafe { (cu.cuStreamSynchronize)(stream) })
+        self.context
+            .call_relaxed("wait for a stream", |cu| unsafe { (cu.cuStreamSynchronize)(stream) })
     }
 
     unsafe fn synchronize(&self) -> Result<()> {
@@ -126,14 +127,16 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()> {
         let event = event.as_ptr();
         // SAFETY: the event is live.
-        self.context.call("wait for an event", |cu| unsafe { (cu.cuEventSynchronize)(event) })
+        self.context
+            .call_relaxed("wait for an event", |cu| unsafe { (cu.cuEventSynchronize)(event) })
     }
 
     unsafe fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
         let elapsed = self.driver().optional("event timing", Table::cuEventElapsedTime)?;
         let (start, end, mut millis) = (start.as_ptr(), end.as_ptr(), 0.0);
         // SAFETY: both are live, and it writes one float.
-        self.context.call("read a timer", |_| unsafe { elapsed(&mut millis, start, end) })?;
+        let code = self.context.relaxed(|_| unsafe { elapsed(&mut millis, start, end) });
+        self.context.check("read a timer", code)?;
         Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
     }
 
@@ -172,7 +175,7 @@ unsafe impl RawDevice for CudaDevice {
 
     unsafe fn callback(&self, stream: RawStream, callback: RawCallback) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { callback::queue(&self.context, stream, callback) }
+        unsafe { callback::enqueue(&self.context, stream, callback) }
     }
 
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image> {
@@ -215,8 +218,24 @@ unsafe impl RawDevice for CudaDevice {
         Some(self)
     }
 
+    fn virtual_memory(&self) -> Option<&dyn RawVirtualMemory> {
+        self.pages.is_some().then_some(self)
+    }
+
+    fn shared_streams(&self) -> Option<&dyn RawSharedStreams> {
+        Some(self)
+    }
+
+    fn stalls(&self) -> Stalls {
+        let mut stalls = Stalls::default();
+        stalls.on_release = true;
+        // Somewhere past 32 streams, creating one waits for the device.
+        stalls.spare_streams = 128;
+        stalls
+    }
+
     fn is_related(&self, other: &dyn RawDevice) -> bool {
-        self.sibling(other).is_ok()
+        self.peer(other).is_ok()
     }
 
     unsafe fn copy_peer(
@@ -227,7 +246,7 @@ unsafe impl RawDevice for CudaDevice {
         len: usize,
     ) -> Result<()> {
         let copy = self.driver().optional("a copy between devices", Table::cuMemcpyPeerAsync)?;
-        let (target, source) = (&self.sibling(to.0)?.context, &self.sibling(from.0)?.context);
+        let (target, source) = (&self.peer(to.0)?.context, &self.peer(from.0)?.context);
         // SAFETY: each range belongs to the context given with it, and the caller vouches for both.
         self.context.call("queue a copy between devices", |_| unsafe {
             copy(to.1.0, target.handle, from.1.0, source.handle, len, stream.as_ptr())
@@ -236,7 +255,7 @@ unsafe impl RawDevice for CudaDevice {
 
     unsafe fn can_access_peer(&self, peer: &dyn RawDevice) -> Result<bool> {
         let Ok(ask) = self.driver().table.cuDeviceCanAccessPeer() else { return Ok(false) };
-        let (peer, mut can) = (self.sibling(peer)?.context.device, 0);
+        let (peer, mut can) = (self.peer(peer)?.context.device, 0);
         // SAFETY: it writes one integer.
         self.context.check("query a peer", unsafe { ask(&mut can, self.context.device, peer) })?;
         Ok(can != 0)
@@ -244,7 +263,7 @@ unsafe impl RawDevice for CudaDevice {
 
     unsafe fn enable_peer_access(&self, peer: &dyn RawDevice) -> Result<()> {
         let enable = self.driver().optional("peer access", Table::cuCtxEnablePeerAccess)?;
-        let handle = self.sibling(peer)?.context.handle;
+        let handle = self.peer(peer)?.context.handle;
         // SAFETY: the peer's context is live.
         match self.context.run(|_| unsafe { enable(handle, 0) }) {
             CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED => Ok(()),
@@ -260,7 +279,8 @@ unsafe impl RawDevice for CudaDevice {
     unsafe fn unregister_host(&self, host: NonNull<u8>) -> Result<()> {
         let unregister = self.driver().optional("host registration", Table::cuMemHostUnregister)?;
         // SAFETY: the memory is registered and unused.
-        self.context.call("unpin host memory", |_| unsafe { unregister(host.as_ptr().cast()) })
+        self.context
+            .call_relaxed("unpin host memory", |_| unsafe { unregister(host.as_ptr().cast()) })
     }
 
     unsafe fn pointer_info(&self, address: DevicePtr) -> Result<Option<PointerInfo>> {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult};
+use cuda_driver_sys::driver::{self as sys, CUcontext, CUdevice, CUresult, CUstreamCaptureMode};
 use gpu_backend_kit::HostCopies;
 use gpu_core::{Error, ErrorKind, Result};
 
@@ -76,10 +76,42 @@ impl Context {
         self.check(what, self.run(call))
     }
 
-    /// Makes a call that answers "not ready" or success.
+    /// Like [`call`](Self::call), in [relaxed capture mode](Self::relaxed).
+    #[inline]
+    pub fn call_relaxed(
+        &self,
+        what: impl Display,
+        call: impl FnOnce(&sys::Driver) -> CUresult,
+    ) -> Result<()> {
+        self.check(what, self.relaxed(call))
+    }
+
+    /// Like [`run`](Self::run), with the thread in relaxed capture mode for the length of the call.
+    ///
+    /// In the default mode, allocating, freeing, querying or waiting invalidates a capture that
+    /// another library has begun on any thread, though the call has nothing to do with it.
+    #[inline]
+    pub fn relaxed(&self, call: impl FnOnce(&sys::Driver) -> CUresult) -> CUresult {
+        let Ok(exchange) = self.driver.table.cuThreadExchangeStreamCaptureMode() else {
+            return self.run(call);
+        };
+        self.run(|table| {
+            let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+            // SAFETY: it swaps one value with the thread's own.
+            let is_relaxed = unsafe { exchange(&mut mode) } == SUCCESS;
+            let code = call(table);
+            if is_relaxed {
+                // SAFETY: it swaps one value with the thread's own.
+                unsafe { exchange(&mut mode) };
+            }
+            code
+        })
+    }
+
+    /// Makes a query, which answers "not ready" or success, in relaxed capture mode.
     #[inline]
     pub fn query(&self, what: &str, call: impl FnOnce(&sys::Driver) -> CUresult) -> Result<bool> {
-        match self.run(call) {
+        match self.relaxed(call) {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),
             code => self.check(what, code).map(|()| true),
         }

@@ -60,7 +60,7 @@ impl HipDevice {
     #[inline(never)]
     unsafe fn refused(&self, stream: RawStream, launch: &RawLaunch<'_>, code: hipError_t) -> Error {
         // SAFETY: the stream is live.
-        let query = || self.context.run(|hip| unsafe { (hip.hipStreamQuery)(stream.as_ptr()) });
+        let query = || self.context.relaxed(|hip| unsafe { (hip.hipStreamQuery)(stream.as_ptr()) });
         let meaning = match code {
             // The code of a kernel's failure is also given to launches that are merely refused.
             hipError_t::hipErrorLaunchFailure

@@ -28,7 +28,7 @@ pub(super) fn alloc_pinned(context: &Context, len: usize) -> Result<RawPinned> {
     let flags = sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
     let mut start = null_mut();
     // SAFETY: it writes one pointer.
-    context.call(what, |hip| unsafe { (hip.hipHostMalloc)(&mut start, len, flags) })?;
+    context.call_relaxed(what, |hip| unsafe { (hip.hipHostMalloc)(&mut start, len, flags) })?;
     let host = NonNull::new(start.cast::<u8>())
         .ok_or_else(|| context.failure(&what, hipError_t::hipErrorOutOfMemory))?;
     Ok(RawPinned { host, device: address(start) })
@@ -48,14 +48,14 @@ pub(super) unsafe fn register(
     let flags = sys::hipHostRegisterPortable | sys::hipHostRegisterMapped;
     let (what, host) = (format_args!("pin {len} bytes of host memory"), host.as_ptr().cast());
     // SAFETY: the caller keeps the memory allocated.
-    context.call(what, |_| unsafe { register(host, len, flags) })?;
+    context.call_relaxed(what, |_| unsafe { register(host, len, flags) })?;
     // Kernels see registered memory at another address than the host does.
     let mut device = null_mut();
     // SAFETY: it writes one pointer.
     let located = context.call(what, |_| unsafe { locate(&mut device, host, 0) });
     if located.is_err() {
         // SAFETY: it was registered above, and nothing has used it.
-        context.run(|_| unsafe { unregister(host) });
+        context.relaxed(|_| unsafe { unregister(host) });
     }
     located.map(|()| address(device))
 }
@@ -113,7 +113,7 @@ pub(super) unsafe fn copy_rows(
         // SAFETY: the rows stay valid until the stream passes the callback, or the context reports
         // a fault, before which it stops these copies.
         let queued = unsafe {
-            callback::queue(context, stream, context.host_copies.callback(to, from, rows))
+            callback::enqueue(context, stream, context.host_copies.callback(to, from, rows))
         };
         return queued.map(|()| true);
     }

@@ -7,6 +7,7 @@ mod launch;
 mod memory;
 mod module;
 mod raw;
+mod shared_streams;
 
 use std::fmt;
 use std::sync::Arc;
@@ -36,8 +37,7 @@ impl HipDevice {
         compiler: &Arc<Compiler>,
         ordinal: usize,
     ) -> Result<Self> {
-        let device = driver.device(ordinal)?;
-        let context = Context { driver: driver.clone(), device, host_copies: Default::default() };
+        let context = Context::new(driver, ordinal)?;
         let info = describe(driver, ordinal)?;
         let target = info.target.parse().map_err(|error| context.blame(error))?;
         let (compiler, (modules, chain_ends)) = (compiler.clone(), Default::default());
@@ -66,7 +66,7 @@ impl HipDevice {
     }
 
     /// The runtime's number for `other`, if the same runtime opened it.
-    fn sibling(&self, other: &dyn RawDevice) -> Result<i32> {
+    fn peer(&self, other: &dyn RawDevice) -> Result<i32> {
         kit::downcast_peer(self, other, Self::driver).map(|other| other.context.device)
     }
 }

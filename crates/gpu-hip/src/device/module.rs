@@ -20,8 +20,9 @@ impl HipDevice {
         let what = format_args!("load code for [{targets}] on {gpu} with HIP {version}");
         let mut module = null_mut();
         // SAFETY: the image is whole, and is kept for as long as the module.
-        let code =
-            self.context.run(|hip| unsafe { (hip.hipModuleLoadData)(&mut module, image.as_ptr()) });
+        let code = self
+            .context
+            .relaxed(|hip| unsafe { (hip.hipModuleLoadData)(&mut module, image.as_ptr()) });
         self.context.check(what, code)?;
         Ok(self.modules.add(RawModule::from_ptr(module), image, |image| image))
     }
@@ -31,7 +32,7 @@ impl HipDevice {
     pub(super) unsafe fn unload(&self, module: RawModule) -> Result<()> {
         let image = self.modules.remove(module);
         // SAFETY: the module is live and unused.
-        let code = self.context.run(|hip| unsafe { (hip.hipModuleUnload)(module.as_ptr()) });
+        let code = self.context.relaxed(|hip| unsafe { (hip.hipModuleUnload)(module.as_ptr()) });
         if code != hipError_t::hipSuccess {
             // The runtime may still read it.
             std::mem::forget(image);

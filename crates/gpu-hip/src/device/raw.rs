@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gpu_core::backend::{
     LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
-    RawLaunch, RawModule, RawPinned, RawStream,
+    RawLaunch, RawModule, RawPinned, RawSharedStreams, RawStream, Stalls,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
@@ -29,13 +29,14 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn alloc(&self, len: usize) -> Result<DevicePtr> {
         let (what, mut start) = (format_args!("allocate {len} bytes"), null_mut());
         // SAFETY: it writes one pointer.
-        self.context.call(what, |hip| unsafe { (hip.hipMalloc)(&mut start, len) })?;
+        self.context.call_relaxed(what, |hip| unsafe { (hip.hipMalloc)(&mut start, len) })?;
         Ok(memory::address(start))
     }
 
     unsafe fn free(&self, address: DevicePtr, _: usize) -> Result<()> {
         // SAFETY: the memory is live and unused.
-        self.context.call("free memory", |hip| unsafe { (hip.hipFree)(memory::pointer(address)) })
+        self.context
+            .call_relaxed("free memory", |hip| unsafe { (hip.hipFree)(memory::pointer(address)) })
     }
 
     unsafe fn alloc_pinned(&self, len: usize) -> Result<RawPinned> {
@@ -45,7 +46,7 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn free_pinned(&self, memory: RawPinned, _: usize) -> Result<()> {
         let host = memory.host.as_ptr().cast();
         // SAFETY: the memory is live and unused.
-        self.context.call("free pinned memory", |hip| unsafe { (hip.hipHostFree)(host) })
+        self.context.call_relaxed("free pinned memory", |hip| unsafe { (hip.hipHostFree)(host) })
     }
 
     unsafe fn memory_info(&self) -> Result<MemoryInfo> {
@@ -87,7 +88,8 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
         let stream = stream.as_ptr();
         // SAFETY: the stream is live.
-        self.context.call("wait for a stream", |hip| unsafe { (hip.hipStreamSynchronize)(stream) })
+        self.context
+            .call_relaxed("wait for a stream", |hip| unsafe { (hip.hipStreamSynchronize)(stream) })
     }
 
     unsafe fn synchronize(&self) -> Result<()> {
@@ -132,14 +134,16 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()> {
         let event = event.as_ptr();
         // SAFETY: the event is live.
-        self.context.call("wait for an event", |hip| unsafe { (hip.hipEventSynchronize)(event) })
+        self.context
+            .call_relaxed("wait for an event", |hip| unsafe { (hip.hipEventSynchronize)(event) })
     }
 
     unsafe fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
         let elapsed = self.driver().optional("event timing", Table::hipEventElapsedTime)?;
         let (start, end, mut millis) = (start.as_ptr(), end.as_ptr(), 0.0);
         // SAFETY: both are live, and it writes one float.
-        self.context.call("read a timer", |_| unsafe { elapsed(&mut millis, start, end) })?;
+        let code = self.context.relaxed(|_| unsafe { elapsed(&mut millis, start, end) });
+        self.context.check("read a timer", code)?;
         Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
     }
 
@@ -181,7 +185,7 @@ unsafe impl RawDevice for HipDevice {
 
     unsafe fn callback(&self, stream: RawStream, callback: RawCallback) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { callback::queue(&self.context, stream, callback) }
+        unsafe { callback::enqueue(&self.context, stream, callback) }
     }
 
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image> {
@@ -231,8 +235,18 @@ unsafe impl RawDevice for HipDevice {
         Some(self)
     }
 
+    fn shared_streams(&self) -> Option<&dyn RawSharedStreams> {
+        Some(self)
+    }
+
+    fn stalls(&self) -> Stalls {
+        let mut stalls = Stalls::default();
+        stalls.on_release = true;
+        stalls
+    }
+
     fn is_related(&self, other: &dyn RawDevice) -> bool {
-        self.sibling(other).is_ok()
+        self.peer(other).is_ok()
     }
 
     unsafe fn copy_peer(
@@ -243,7 +257,7 @@ unsafe impl RawDevice for HipDevice {
         len: usize,
     ) -> Result<()> {
         let copy = self.driver().optional("a copy between devices", Table::hipMemcpyPeerAsync)?;
-        let (target, source) = (self.sibling(to.0)?, self.sibling(from.0)?);
+        let (target, source) = (self.peer(to.0)?, self.peer(from.0)?);
         let (to, from) = (memory::pointer(to.1), memory::pointer(from.1));
         // SAFETY: each range belongs to the device given with it, and the caller vouches for both.
         self.context.call("queue a copy between devices", |_| unsafe {
@@ -253,7 +267,7 @@ unsafe impl RawDevice for HipDevice {
 
     unsafe fn can_access_peer(&self, peer: &dyn RawDevice) -> Result<bool> {
         let Ok(ask) = self.driver().table.hipDeviceCanAccessPeer() else { return Ok(false) };
-        let (peer, mut can) = (self.sibling(peer)?, 0);
+        let (peer, mut can) = (self.peer(peer)?, 0);
         // SAFETY: it writes one integer.
         self.context.check("query a peer", unsafe { ask(&mut can, self.context.device, peer) })?;
         Ok(can != 0)
@@ -261,7 +275,7 @@ unsafe impl RawDevice for HipDevice {
 
     unsafe fn enable_peer_access(&self, peer: &dyn RawDevice) -> Result<()> {
         let enable = self.driver().optional("peer access", Table::hipDeviceEnablePeerAccess)?;
-        let device = self.sibling(peer)?;
+        let device = self.peer(peer)?;
         // SAFETY: it takes no pointer.
         match self.context.run(|_| unsafe { enable(device, 0) }) {
             hipError_t::hipErrorPeerAccessAlreadyEnabled => Ok(()),
@@ -277,7 +291,8 @@ unsafe impl RawDevice for HipDevice {
     unsafe fn unregister_host(&self, host: NonNull<u8>) -> Result<()> {
         let unregister = self.driver().optional("host registration", Table::hipHostUnregister)?;
         // SAFETY: the memory is registered and unused.
-        self.context.call("unpin host memory", |_| unsafe { unregister(host.as_ptr().cast()) })
+        self.context
+            .call_relaxed("unpin host memory", |_| unsafe { unregister(host.as_ptr().cast()) })
     }
 
     unsafe fn pointer_info(&self, address: DevicePtr) -> Result<Option<PointerInfo>> {

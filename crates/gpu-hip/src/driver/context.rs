@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use gpu_backend_kit::HostCopies;
 use gpu_core::{Error, ErrorKind, Result};
-use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
+use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t, hipStreamCaptureMode};
 
-use super::{Driver, explain};
+use super::{Callbacks, Driver, explain};
 use crate::NAME;
 
 const SUCCESS: hipError_t = hipError_t::hipSuccess;
@@ -18,9 +18,15 @@ pub(crate) struct Context {
     pub driver: Arc<Driver>,
     pub device: hipDevice_t,
     pub host_copies: HostCopies,
+    pub callbacks: Callbacks,
 }
 
 impl Context {
+    pub fn new(driver: &Arc<Driver>, ordinal: usize) -> Result<Self> {
+        let (device, (host_copies, callbacks)) = (driver.device(ordinal)?, Default::default());
+        Ok(Self { driver: driver.clone(), device, host_copies, callbacks })
+    }
+
     /// Makes a call on this device, as an attempt to do `what`.
     #[inline]
     pub fn call(
@@ -31,10 +37,42 @@ impl Context {
         self.check(what, self.run(call))
     }
 
-    /// Makes a call that answers "not ready" or success.
+    /// Like [`call`](Self::call), in [relaxed capture mode](Self::relaxed).
+    #[inline]
+    pub fn call_relaxed(
+        &self,
+        what: impl Display,
+        call: impl FnOnce(&Runtime) -> hipError_t,
+    ) -> Result<()> {
+        self.check(what, self.relaxed(call))
+    }
+
+    /// Like [`run`](Self::run), with the thread in relaxed capture mode for the length of the call.
+    ///
+    /// In the default mode, allocating, freeing, querying or waiting invalidates a capture that
+    /// another library has begun on any thread, though the call has nothing to do with it.
+    #[inline]
+    pub fn relaxed(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
+        let Ok(exchange) = self.driver.table.hipThreadExchangeStreamCaptureMode() else {
+            return self.run(call);
+        };
+        self.run(|table| {
+            let mut mode = hipStreamCaptureMode::hipStreamCaptureModeRelaxed;
+            // SAFETY: it swaps one value with the thread's own.
+            let is_relaxed = unsafe { exchange(&mut mode) } == SUCCESS;
+            let code = call(table);
+            if is_relaxed {
+                // SAFETY: it swaps one value with the thread's own.
+                unsafe { exchange(&mut mode) };
+            }
+            code
+        })
+    }
+
+    /// Makes a query, which answers "not ready" or success, in relaxed capture mode.
     #[inline]
     pub fn query(&self, what: &str, call: impl FnOnce(&Runtime) -> hipError_t) -> Result<bool> {
-        match self.run(call) {
+        match self.relaxed(call) {
             hipError_t::hipErrorNotReady => Ok(false),
             code => self.check(what, code).map(|()| true),
         }
@@ -108,6 +146,24 @@ impl Context {
         if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
             self.host_copies.stop();
         }
-        error.on_device(format_args!("{NAME}:{}", self.device))
+        let error = error.on_device(format_args!("{NAME}:{}", self.device));
+        if error.kind() == ErrorKind::DeviceFault {
+            self.callbacks.fail_all(&error);
+        }
+        error
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if self.callbacks.has_retired_flag() {
+            // SAFETY: it takes nothing.
+            self.run(|hip| unsafe { (hip.hipDeviceSynchronize)() });
+        }
+        for page in self.callbacks.close() {
+            let page = std::ptr::with_exposed_provenance_mut(page.0 as usize);
+            // SAFETY: the device's streams have ended, and no callback reads a flag after `close`.
+            self.relaxed(|hip| unsafe { (hip.hipHostFree)(page) });
+        }
     }
 }

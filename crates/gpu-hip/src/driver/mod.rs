@@ -1,5 +1,6 @@
 //! The initialised runtime, which is what a driver is to the other backends.
 
+mod callbacks;
 mod context;
 mod error;
 mod hardware;
@@ -9,6 +10,7 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+pub(crate) use callbacks::{Callbacks, FLAG_PAGE};
 pub(crate) use context::Context;
 pub(crate) use error::explain;
 use gpu_backend_kit::{self as kit, Process, Vendor, Version};
