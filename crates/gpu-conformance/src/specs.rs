@@ -105,9 +105,16 @@ fn image_loads_once_however_many_threads_race(device: &Device) -> Result<()> {
 
 fn overwritten_image_of_equal_length_is_another_module(device: &Device) -> Result<()> {
     let (mut bytes, cache) = (image(device, 100, "runs")?, ModuleCache::new(device));
-    assert_eq!(run(cache.kernel(&spec_of(&bytes), "number")?)?, 101);
+    // The spec borrows the bytes, so the cache sees both images at one address.
+    let run_borrowed = |bytes: &[u8]| {
+        // SAFETY: it is a compiler's output. The spec is dropped before the bytes change or are
+        // freed, and a cache keeps no reference to a spec's images.
+        let spec = unsafe { ModuleSpec::new().image(&*std::ptr::from_ref(bytes)) };
+        run(cache.kernel(&spec, "number")?)
+    };
+    assert_eq!(run_borrowed(&bytes)?, 101);
     bytes.copy_from_slice(&image(device, 101, "runs")?);
-    assert_eq!(run(cache.kernel(&spec_of(&bytes), "number")?)?, 102);
+    assert_eq!(run_borrowed(&bytes)?, 102);
     assert_eq!(cache.modules().count(), 2);
     Ok(())
 }
