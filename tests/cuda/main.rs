@@ -11,4 +11,3 @@ mod shared_streams;
 mod stand_in;
 mod vendor;
 mod versions;
-mod virtual_memory;

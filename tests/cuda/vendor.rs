@@ -31,6 +31,8 @@ pub const VENDOR: Vendor = Vendor {
     create_stream: "cuStreamCreateWithPriority",
     free_pinned: "cuMemFreeHost",
     unregister: "cuMemHostUnregister",
+    mapping: ["cuMemAddressReserve", "cuMemCreate", "cuMemMap", "cuMemSetAccess"],
+    unmapping: ["cuMemUnmap", "cuMemRelease", "cuMemAddressFree"],
     out_of_memory: cuda::OUT_OF_MEMORY,
     shut_down: cuda::DEINITIALIZED,
     trapped: cuda::LAUNCH_FAILED,

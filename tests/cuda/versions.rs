@@ -92,3 +92,18 @@ fn code_for_another_device_is_refused_with_both_targets() {
         compute(device)
     });
 }
+
+#[test]
+fn driver_or_gpu_without_virtual_memory_offers_none() {
+    let plain = Driver { virtual_memory: false, ..Driver::default() };
+    for driver in [plain, Driver { core_only: true, ..Driver::default() }] {
+        Rig::run(
+            |folder| install(folder, driver, Nvrtc::default()),
+            |rig| {
+                let device = rig.backend.open(0)?;
+                assert!(device.with_current(|raw| Ok(raw.virtual_memory().is_none()))?);
+                streamexec_tests::compute(&device)
+            },
+        );
+    }
+}

@@ -142,3 +142,21 @@ fn other_libraries_find_the_threads_device_and_last_error_as_they_left_them() {
         assert_eq!(hip.hipGetLastError().unwrap()(), refused, "the stand-in remembers no error");
     }
 }
+
+#[test]
+fn mapping_that_fails_in_silence_is_an_error() {
+    const PAGE: usize = 2 << 20;
+    VENDOR.run(|device, driver| {
+        driver.fail(Failure::with(-1).of("hipMemMap"));
+        device.with_current(|raw| {
+            let memory = raw.virtual_memory().unwrap();
+            // SAFETY: the range is reserved, and the pages are that long and never get mapped.
+            unsafe {
+                let (start, pages) = (memory.reserve_addresses(PAGE)?, memory.create_pages(PAGE)?);
+                let error = memory.map(start, PAGE, pages).unwrap_err();
+                assert_eq!(error.code().unwrap().name, "hipErrorMapFailed");
+                memory.release_pages(pages, PAGE).and(memory.free_addresses(start, PAGE))
+            }
+        })
+    });
+}

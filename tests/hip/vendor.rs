@@ -27,6 +27,8 @@ pub const VENDOR: Vendor = Vendor {
     create_stream: "hipStreamCreateWithPriority",
     free_pinned: "hipHostFree",
     unregister: "hipHostUnregister",
+    mapping: ["hipMemAddressReserve", "hipMemCreate", "hipMemMap", "hipMemSetAccess"],
+    unmapping: ["hipMemUnmap", "hipMemRelease", "hipMemAddressFree"],
     out_of_memory: hip::OUT_OF_MEMORY,
     shut_down: hip::DEINITIALIZED,
     trapped: hip::LAUNCH_FAILURE,

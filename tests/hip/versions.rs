@@ -62,3 +62,16 @@ fn runtime_with_only_the_core_symbols_runs_and_refuses_each_extra_when_it_is_use
         compute(&device)
     });
 }
+
+#[test]
+fn virtual_memory_is_used_from_release_7_2_where_the_gpu_has_it() {
+    for (version, virtual_memory, is_used) in
+        [((6, 4), true, false), ((7, 1), true, false), ((7, 2), false, false), ((7, 2), true, true)]
+    {
+        run(Runtime { version, virtual_memory, ..Runtime::default() }, |rig| {
+            let device = rig.backend.open(0)?;
+            assert_eq!(device.with_current(|raw| Ok(raw.virtual_memory().is_some()))?, is_used);
+            compute(&device)
+        });
+    }
+}

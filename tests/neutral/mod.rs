@@ -12,6 +12,7 @@ mod memory;
 mod other_captures;
 mod process;
 mod sweep;
+mod virtual_memory;
 
 use gpu_core::Result;
 use streamexec_tests::{Machine, StandIn};

@@ -41,6 +41,8 @@ pub struct Runtime {
     pub devices: Vec<Gpu>,
     /// Bytes of memory on each.
     pub memory: u64,
+    /// Whether the devices have virtual memory.
+    pub virtual_memory: bool,
     /// What `hipInit` answers.
     pub init: i32,
     /// Whether it complains of a query or a wait for an event whose stream is destroyed.
@@ -57,6 +59,7 @@ impl Default for Runtime {
             core_only: false,
             devices,
             memory: 80 << 30,
+            virtual_memory: true,
             init: 0,
             checks_event_streams: false,
             calls_back_after_fault: true,
@@ -78,6 +81,7 @@ impl Runtime {
             format!("version {version}\ndevices {count}\nmemory {memory}\ninit {init}\n");
         settings += &format!("checks_event_streams {}\n", u8::from(self.checks_event_streams));
         settings += &format!("calls_back_after_fault {}\n", u8::from(self.calls_back_after_fault));
+        settings += &format!("virtual_memory {}\n", u8::from(self.virtual_memory));
         for (index, Gpu { target, width }) in devices.iter().enumerate() {
             settings += &format!("target{index} {target}\nwidth{index} {width}\n");
         }

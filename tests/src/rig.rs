@@ -59,6 +59,10 @@ pub struct Vendor {
     pub free_pinned: &'static str,
     /// The routine that unregisters host memory.
     pub unregister: &'static str,
+    /// The routines that reserve addresses, create physical memory, map it and give access to it.
+    pub mapping: [&'static str; 4],
+    /// The routines that unmap, release physical memory and free addresses.
+    pub unmapping: [&'static str; 3],
     /// The code for a lack of memory.
     pub out_of_memory: i32,
     /// The code of a driver that has shut down.

@@ -62,30 +62,6 @@ EXPORT int cuPointerGetAttributes(unsigned count, int *attributes, void **values
     CALL(for (unsigned i = 0; i < count; i++) describe_pointer(attributes[i], values[i], address));
 }
 
-// The layouts are those of `cuda.h`, and are not taken from the bindings under test.
-struct Location {
-    int type, device;
-};
-struct AllocationProperties {
-    int type, handle_types;
-    Location location;
-};
-struct AccessDescription {
-    Location location;
-    int flags;
-};
-
-static int device_at(const Location &location) {
-    if (location.type != 1) refuse(Status::InvalidValue, "the location is no device");
-    if (!setting("virtual_memory", 0)) refuse(Status::InvalidDevice, "the device has no virtual memory");
-    return checked_device(location.device);
-}
-
-static int device_for(const AllocationProperties *properties) {
-    if (properties->type != 1) refuse(Status::InvalidValue, "that is no type of allocation");
-    return device_at(properties->location);
-}
-
 EXPORT int cuMemGetAllocationGranularity(size_t *size, const AllocationProperties *properties, int) {
     CALL(device_for(properties); *size = GRANULARITY);
 }
@@ -100,11 +76,9 @@ EXPORT int cuMemRelease(Handle pages) { RELEASE(pages, release_pages(pages)); }
 EXPORT int cuMemMap(Address start, size_t size, size_t offset, Handle pages, uint64_t) {
     CALL(map_pages(start, size, offset, pages));
 }
-EXPORT int cuMemUnmap(Address start, size_t size) { RELEASE(start + MAPPING_TAG, unmap_pages(start, size)); }
+EXPORT int cuMemUnmap(Address start, size_t size) { RELEASE(start + MAPPING_TAG, unmap_pages(start, size, Waits::No)); }
 EXPORT int cuMemSetAccess(Address start, size_t size, const AccessDescription *access, size_t count) {
-    constexpr int READ_WRITE = 3;
-    CALL(if (count != 1 || access->flags != READ_WRITE) refuse(Status::InvalidValue, "the stand-in knows no such access");
-         allow_access(start, size, device_at(access->location)));
+    CALL(set_access(start, size, access, count));
 }
 
 EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle from_context, size_t size,

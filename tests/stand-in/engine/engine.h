@@ -104,7 +104,11 @@ Handle create_pages(uint64_t size, int device);
 void release_pages(Handle pages);
 void map_pages(Address start, uint64_t size, uint64_t offset, Handle pages);
 void allow_access(Address start, uint64_t size, int device);
-void unmap_pages(Address start, uint64_t size);
+enum class Waits { No, ForTheDevice };
+// It waits only if the test has turned stalls on.
+void unmap_pages(Address start, uint64_t size, Waits waits);
+// Like `region_of`, but with the range of the one mapping around a mapped address.
+Region mapping_of(Address address);
 
 // streams.cpp
 

@@ -28,3 +28,33 @@ inline void copy_peer(Address to, int to_device, Address from, int from_device, 
         refuse(Status::InvalidValue, "an end belongs to another device than the one named");
     copy(stream, to, Side::Device, from, Side::Device, size);
 }
+
+// Both vendors' headers have these layouts. They are not taken from the bindings under test.
+struct Location {
+    int type, device;
+};
+struct AllocationProperties {
+    int type, handle_types;
+    Location location;
+};
+struct AccessDescription {
+    Location location;
+    int flags;
+};
+
+inline int device_at(const Location &location) {
+    if (location.type != 1) refuse(Status::InvalidValue, "the location is no device");
+    if (!setting("virtual_memory", 0)) refuse(Status::InvalidDevice, "the device has no virtual memory");
+    return checked_device(location.device);
+}
+
+inline int device_for(const AllocationProperties *properties) {
+    if (properties->type != 1) refuse(Status::InvalidValue, "that is no type of allocation");
+    return device_at(properties->location);
+}
+
+inline void set_access(Address start, size_t size, const AccessDescription *access, size_t count) {
+    constexpr int READ_WRITE = 3;
+    if (count != 1 || access->flags != READ_WRITE) refuse(Status::InvalidValue, "the stand-in knows no such access");
+    allow_access(start, size, device_at(access->location));
+}

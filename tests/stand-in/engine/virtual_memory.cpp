@@ -139,10 +139,11 @@ void allow_access(Address start, uint64_t size, int device) {
     for_each_mapping(start, size, [&](Mapping &mapping, Address, uint64_t) { mapping.allowed.insert(checked_device(device)); });
 }
 
-void unmap_pages(Address start, uint64_t size) {
+void unmap_pages(Address start, uint64_t size, Waits waits) {
     log_bytes(size);
     require_releasable(start + MAPPING_TAG, "mapping", start, size);
     if (size != mappings.at(start).size) refuse(Status::InvalidValue, "that is not the size of the mapping");
+    if (waits == Waits::ForTheDevice) stall(Blocks::ThisThread);
     all_pages.at(mappings.at(start).pages).mappings--;
     mappings.erase(start);
     leave(start + MAPPING_TAG);
@@ -161,6 +162,12 @@ Region mapped_region(Address address) {
     if (found == mappings.end()) return {Space::Pageable, NO_DEVICE, 0, 0};
     auto [start, size] = reservation_at(address);
     return {Space::Device, physical_of(found->second).device, start, size};
+}
+
+Region mapping_of(Address address) {
+    Region region = region_of(address);
+    if (auto found = mapping_at(address); found != mappings.end()) region.start = found->first, region.size = found->second.size;
+    return region;
 }
 
 Address physical_address(Address address) {

@@ -21,6 +21,7 @@ static int device_attribute(int attribute) {
         {57, THREADS_PER_PROCESSOR},
         {71, 64 << 10},  // registers of a block
         {83, INT32_MAX}, // constant memory
+        {89, int(setting("virtual_memory", 0))},
         {10002, SHARED_MEMORY},
     };
     return values.count(attribute) ? values.at(attribute) : 0;

@@ -40,9 +40,34 @@ static PointerAttributes describe(Address address) {
 }
 
 EXPORT int hipPointerGetAttributes(PointerAttributes *out, Address address) { CALL(*out = describe(address)); }
+// Of mapped memory it tells the mapping, and not the reservation.
 EXPORT int hipMemGetAddressRange(Address *start, size_t *size, Address address) {
-    CALL(Region region = region_of(address); if (region.space == Space::Pageable) throw Status::NotFound;
+    CALL(Region region = mapping_of(address); if (region.space == Space::Pageable) throw Status::NotFound;
          *start = region.start; *size = region.size);
+}
+
+EXPORT int hipMemGetAllocationGranularity(size_t *size, const AllocationProperties *properties, int) {
+    CALL(device_for(properties); *size = 4096);
+}
+EXPORT int hipMemAddressReserve(Address *start, size_t size, size_t alignment, Address, uint64_t) {
+    CALL(if (alignment != GRANULARITY) complain("the addresses would be aligned to 4 KiB only");
+         *start = reserve_addresses(size));
+}
+EXPORT int hipMemAddressFree(Address start, size_t size) { RELEASE(start, free_addresses(start, size)); }
+EXPORT int hipMemCreate(Handle *pages, size_t size, const AllocationProperties *properties, uint64_t) {
+    CALL(*pages = create_pages(size, device_for(properties)));
+}
+EXPORT int hipMemRelease(Handle pages) { RELEASE(pages, release_pages(pages)); }
+// A real runtime reports success when it has failed to map. Making this call fail with -1 does the same.
+EXPORT int hipMemMap(Address start, size_t size, size_t offset, Handle pages, uint64_t) {
+    int code = enter_driver(__func__, 0, [&] { map_pages(start, size, offset, pages); });
+    return code == -1 ? 0 : remember(code);
+}
+EXPORT int hipMemUnmap(Address start, size_t size) {
+    RELEASE(start + MAPPING_TAG, unmap_pages(start, size, Waits::ForTheDevice));
+}
+EXPORT int hipMemSetAccess(Address start, size_t size, const AccessDescription *access, size_t count) {
+    CALL(set_access(start, size, access, count));
 }
 
 EXPORT int hipMemcpyPeerAsync(Address to, int to_device, Address from, int from_device, size_t size, Handle stream) {

@@ -146,7 +146,9 @@ pub(super) fn pointer_info(context: &Context, at: DevicePtr) -> Result<Option<Po
         _ => return Ok(None),
     };
     let mut info = PointerInfo::new(kind, told.device.max(0).unsigned_abs() as usize);
-    if let Ok(find) = context.driver.table.hipMemGetAddressRange() {
+    if let Some(reserved) = context.driver.reservations.around(at) {
+        info.range = Some(reserved);
+    } else if let Ok(find) = context.driver.table.hipMemGetAddressRange() {
         let (mut start, mut size) = (null_mut(), 0);
         // SAFETY: it writes a pointer and a size, and does not read the address.
         context.run(|_| unsafe { find(&mut start, &mut size, pointer(at)) });

@@ -8,6 +8,7 @@ mod memory;
 mod module;
 mod raw;
 mod shared_streams;
+mod virtual_memory;
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,6 +26,8 @@ pub struct HipDevice {
     context: Context,
     info: DeviceInfo,
     target: Target,
+    /// `None` where virtual memory is not used.
+    page_size: Option<usize>,
     compiler: Arc<Compiler>,
     /// The runtime reads a module's image for as long as the module is loaded.
     modules: LoadedModules<ModuleImage>,
@@ -40,8 +43,9 @@ impl HipDevice {
         let context = Context::new(driver, ordinal)?;
         let info = describe(driver, ordinal)?;
         let target = info.target.parse().map_err(|error| context.blame(error))?;
+        let page_size = virtual_memory::page_size(&context)?;
         let (compiler, (modules, chain_ends)) = (compiler.clone(), Default::default());
-        Ok(Self { context, info, target, compiler, modules, chain_ends })
+        Ok(Self { context, info, target, page_size, compiler, modules, chain_ends })
     }
 
     /// The processor, such as `gfx90a`. [`DeviceInfo::target`] has its features too.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gpu_core::backend::{
     LoadedModule, Pattern, Place, RawCallback, RawDevice, RawEvent, RawGraphs, RawKernel,
-    RawLaunch, RawModule, RawPinned, RawSharedStreams, RawStream, Stalls,
+    RawLaunch, RawModule, RawPinned, RawSharedStreams, RawStream, RawVirtualMemory, Stalls,
 };
 use gpu_core::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Image,
@@ -235,6 +235,10 @@ unsafe impl RawDevice for HipDevice {
         Some(self)
     }
 
+    fn virtual_memory(&self) -> Option<&dyn RawVirtualMemory> {
+        self.page_size.is_some().then_some(self)
+    }
+
     fn shared_streams(&self) -> Option<&dyn RawSharedStreams> {
         Some(self)
     }
@@ -242,6 +246,8 @@ unsafe impl RawDevice for HipDevice {
     fn stalls(&self) -> Stalls {
         let mut stalls = Stalls::default();
         stalls.on_release = true;
+        // Unmapping waits for the null stream, whose hardware queue other streams share.
+        stalls.on_unmap = true;
         stalls
     }
 

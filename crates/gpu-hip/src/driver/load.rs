@@ -56,7 +56,8 @@ fn start(file: &Path) -> Result<Driver, (StartFailure, String)> {
         (hipError_t::hipSuccess, Ok(device_count @ 1..)) => {
             let version = version.unsigned_abs();
             let version = Version(version / 10_000_000, version / 100_000 % 100);
-            return Ok(Driver { table, version, device_count, process: Process::current() });
+            let (reservations, process) = (Default::default(), Process::current());
+            return Ok(Driver { table, version, device_count, reservations, process });
         }
         // Some releases call the device invalid where there is none.
         (

@@ -5,6 +5,7 @@ mod context;
 mod error;
 mod hardware;
 mod load;
+mod reservations;
 
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -17,6 +18,7 @@ use gpu_backend_kit::{self as kit, Process, Vendor, Version};
 use gpu_core::Result;
 use gpu_dylib::MissingRoutine;
 use hip_sys::runtime::{Runtime, hipDevice_t, hipError_t};
+use reservations::Reservations;
 
 use crate::NAME;
 
@@ -32,6 +34,7 @@ pub(crate) struct Driver {
     pub table: ManuallyDrop<Runtime>,
     pub version: Version,
     pub device_count: usize,
+    pub reservations: Reservations,
     process: Process,
 }
 

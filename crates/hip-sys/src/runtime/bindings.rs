@@ -752,6 +752,29 @@ impl hipMemPoolAttr {
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hipMemPoolAttr(pub ::core::ffi::c_uint);
+impl hipMemAccessFlags {
+    pub const hipMemAccessFlagsProtNone: hipMemAccessFlags = hipMemAccessFlags(0);
+    pub const hipMemAccessFlagsProtRead: hipMemAccessFlags = hipMemAccessFlags(1);
+    pub const hipMemAccessFlagsProtReadWrite: hipMemAccessFlags = hipMemAccessFlags(3);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hipMemAccessFlags(pub ::core::ffi::c_uint);
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct hipMemAccessDesc {
+    pub location: hipMemLocation,
+    pub flags: hipMemAccessFlags,
+}
+impl Default for hipMemAccessDesc {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 impl hipMemAllocationType {
     pub const hipMemAllocationTypeInvalid: hipMemAllocationType = hipMemAllocationType(
         0,
@@ -994,6 +1017,63 @@ impl hipGraphInstantiateFlags {
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hipGraphInstantiateFlags(pub ::core::ffi::c_uint);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipMemAllocationProp {
+    pub type_: hipMemAllocationType,
+    pub __bindgen_anon_1: hipMemAllocationProp__bindgen_ty_1,
+    pub location: hipMemLocation,
+    pub win32HandleMetaData: *mut ::core::ffi::c_void,
+    pub allocFlags: hipMemAllocationProp__bindgen_ty_2,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipMemAllocationProp__bindgen_ty_1 {
+    pub requestedHandleType: hipMemAllocationHandleType,
+    pub requestedHandleTypes: hipMemAllocationHandleType,
+}
+impl Default for hipMemAllocationProp__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hipMemAllocationProp__bindgen_ty_2 {
+    pub compressionType: ::core::ffi::c_uchar,
+    pub gpuDirectRDMACapable: ::core::ffi::c_uchar,
+    pub usage: ::core::ffi::c_ushort,
+}
+impl Default for hipMemAllocationProp {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct ihipMemGenericAllocationHandle {
+    _unused: [u8; 0],
+}
+pub type hipMemGenericAllocationHandle_t = *mut ihipMemGenericAllocationHandle;
+impl hipMemAllocationGranularity_flags {
+    pub const hipMemAllocationGranularityMinimum: hipMemAllocationGranularity_flags = hipMemAllocationGranularity_flags(
+        0,
+    );
+    pub const hipMemAllocationGranularityRecommended: hipMemAllocationGranularity_flags = hipMemAllocationGranularity_flags(
+        1,
+    );
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hipMemAllocationGranularity_flags(pub ::core::ffi::c_uint);
 pub type hipStreamCallback_t = ::core::option::Option<
     unsafe extern "C" fn(
         stream: hipStream_t,
@@ -1395,14 +1475,43 @@ pub type hipMallocManaged = unsafe extern "C" fn(
     size: usize,
     flags: ::core::ffi::c_uint,
 ) -> hipError_t;
+pub type hipMemAddressFree = unsafe extern "C" fn(
+    devPtr: *mut ::core::ffi::c_void,
+    size: usize,
+) -> hipError_t;
+pub type hipMemAddressReserve = unsafe extern "C" fn(
+    ptr: *mut *mut ::core::ffi::c_void,
+    size: usize,
+    alignment: usize,
+    addr: *mut ::core::ffi::c_void,
+    flags: ::core::ffi::c_ulonglong,
+) -> hipError_t;
+pub type hipMemCreate = unsafe extern "C" fn(
+    handle: *mut hipMemGenericAllocationHandle_t,
+    size: usize,
+    prop: *const hipMemAllocationProp,
+    flags: ::core::ffi::c_ulonglong,
+) -> hipError_t;
 pub type hipMemGetAddressRange = unsafe extern "C" fn(
     pbase: *mut hipDeviceptr_t,
     psize: *mut usize,
     dptr: hipDeviceptr_t,
 ) -> hipError_t;
+pub type hipMemGetAllocationGranularity = unsafe extern "C" fn(
+    granularity: *mut usize,
+    prop: *const hipMemAllocationProp,
+    option: hipMemAllocationGranularity_flags,
+) -> hipError_t;
 pub type hipMemGetInfo = unsafe extern "C" fn(
     free: *mut usize,
     total: *mut usize,
+) -> hipError_t;
+pub type hipMemMap = unsafe extern "C" fn(
+    ptr: *mut ::core::ffi::c_void,
+    size: usize,
+    offset: usize,
+    handle: hipMemGenericAllocationHandle_t,
+    flags: ::core::ffi::c_ulonglong,
 ) -> hipError_t;
 pub type hipMemPoolCreate = unsafe extern "C" fn(
     mem_pool: *mut hipMemPool_t,
@@ -1422,6 +1531,19 @@ pub type hipMemPoolSetAttribute = unsafe extern "C" fn(
 pub type hipMemPoolTrimTo = unsafe extern "C" fn(
     mem_pool: hipMemPool_t,
     min_bytes_to_hold: usize,
+) -> hipError_t;
+pub type hipMemRelease = unsafe extern "C" fn(
+    handle: hipMemGenericAllocationHandle_t,
+) -> hipError_t;
+pub type hipMemSetAccess = unsafe extern "C" fn(
+    ptr: *mut ::core::ffi::c_void,
+    size: usize,
+    desc: *const hipMemAccessDesc,
+    count: usize,
+) -> hipError_t;
+pub type hipMemUnmap = unsafe extern "C" fn(
+    ptr: *mut ::core::ffi::c_void,
+    size: usize,
 ) -> hipError_t;
 pub type hipMemcpy2DAsync = unsafe extern "C" fn(
     dst: *mut ::core::ffi::c_void,

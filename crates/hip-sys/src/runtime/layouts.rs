@@ -26,3 +26,6 @@ const_assert_eq!(size_of::<hipMemsetParams>(), 48);
 const_assert_eq!(offset_of!(hipMemsetParams, value), 32);
 const_assert_eq!(size_of::<hipHostNodeParams>(), 16);
 const_assert_eq!(size_of::<hipMemPoolProps>(), 88);
+const_assert_eq!(size_of::<hipMemAllocationProp>(), 32);
+const_assert_eq!(offset_of!(hipMemAllocationProp, location), 8);
+const_assert_eq!(size_of::<hipMemAccessDesc>(), 12);

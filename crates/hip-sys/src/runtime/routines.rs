@@ -81,6 +81,15 @@ gpu_dylib::routines! {
         hipMemsetD8,
         hipMemsetD16,
         hipMemsetD32,
+        // Virtual memory
+        hipMemGetAllocationGranularity,
+        hipMemAddressReserve,
+        hipMemAddressFree,
+        hipMemCreate,
+        hipMemRelease,
+        hipMemMap,
+        hipMemUnmap,
+        hipMemSetAccess,
         // Pools
         hipMallocAsync,
         hipFreeAsync,

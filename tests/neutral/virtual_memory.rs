@@ -4,10 +4,9 @@ use gpu_conformance::fails;
 use gpu_core::ErrorKind::{InvalidArgument, InvalidLaunch, OutOfMemory};
 use gpu_core::backend::{Pattern, Place, RawDevice, RawPages, RawVirtualMemory};
 use gpu_core::{Device, DevicePtr, MemoryKind, Result, Rows, View};
-use streamexec_tests::cuda::{Driver, Nvrtc};
-use streamexec_tests::{Failure, Kernels, Machine, Rig};
+use streamexec_tests::{Failure, Kernels};
 
-use crate::vendor::{VENDOR, install};
+use super::{TWO_DEVICES, VENDOR};
 
 const PAGE: usize = 2 << 20;
 
@@ -85,7 +84,7 @@ fn adjacent_mappings_work_as_one_allocation() {
 
 #[test]
 fn peer_reaches_mapped_memory_only_once_it_is_allowed() {
-    VENDOR.run_on(Machine { devices: 2, ..Machine::default() }, |rig| {
+    VENDOR.run_on(TWO_DEVICES, |rig| {
         let (owner, peer) = (rig.backend.open(0)?, rig.backend.open(1)?);
         let (stream, kernels) = (peer.stream()?, Kernels::on(&peer)?);
         owner.with_current(|raw| {
@@ -105,13 +104,12 @@ fn peer_reaches_mapped_memory_only_once_it_is_allowed() {
 
 #[test]
 fn each_call_can_fail_with_its_own_code_and_no_leak() {
-    let making = ["cuMemAddressReserve", "cuMemCreate", "cuMemMap", "cuMemSetAccess"];
-    for routine in making.into_iter().chain(["cuMemUnmap", "cuMemRelease", "cuMemAddressFree"]) {
+    for routine in VENDOR.mapping.into_iter().chain(VENDOR.unmapping) {
         VENDOR.run(|device, driver| {
             driver.fail(Failure::with(VENDOR.out_of_memory).of(routine));
             let outcome = device.with_current(|raw| Range::new(raw).map(drop));
-            match making.contains(&routine) {
-                true => drop(fails(outcome, OutOfMemory, &["bytes", "cuda:0"])),
+            match VENDOR.mapping.contains(&routine) {
+                true => drop(fails(outcome, OutOfMemory, &["bytes", &device.info().to_string()])),
                 false => outcome?,
             }
             assert!(driver.calls().iter().any(|call| call.made_to_fail), "{routine}");
@@ -150,19 +148,4 @@ fn stand_in_finds_races_between_two_mappings_and_early_unmapping() {
             }
         })
     });
-}
-
-#[test]
-fn driver_or_gpu_without_virtual_memory_offers_none() {
-    let plain = Driver { virtual_memory: false, ..Driver::default() };
-    for driver in [plain, Driver { core_only: true, ..Driver::default() }] {
-        Rig::run(
-            |folder| install(folder, driver, Nvrtc::default()),
-            |rig| {
-                let device = rig.backend.open(0)?;
-                assert!(device.with_current(|raw| Ok(raw.virtual_memory().is_none()))?);
-                streamexec_tests::compute(&device)
-            },
-        );
-    }
 }
