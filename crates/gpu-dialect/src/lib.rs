@@ -22,6 +22,6 @@ mod headers;
 mod sources;
 mod tokens;
 
-pub use headers::{SHARED_HEADERS, STD_HEADERS};
+pub use headers::{NUMBER_HEADERS, SHARED_HEADERS, STD_HEADERS};
 pub use sources::{Inlined, Search, Sources};
 pub use tokens::{Directive, Tokens, directives};

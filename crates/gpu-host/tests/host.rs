@@ -40,6 +40,37 @@ fn failed_assertion_names_its_place_and_spares_other_devices() -> Result<()> {
 }
 
 #[test]
+fn wrong_cast_is_reported_in_the_sources_own_terms() -> Result<()> {
+    let error =
+        new_device()?.compile("__global__ void k(int* x, float2 v) { *x = (int)v; }").unwrap_err();
+    assert!(
+        error.message().contains("kernel.cu:1") && !error.message().contains("Cast"),
+        "{error}"
+    );
+    Ok(())
+}
+
+#[test]
+fn halves_convert_alike_with_and_without_the_processors_instructions() -> Result<()> {
+    let source = "#include <cuda_fp16.h>
+        __global__ void k(half* x) {
+            const int i = blockIdx.x * blockDim.x + threadIdx.x;
+            x[i] = __ushort_as_half(i) * half(i >> 16 ? 0.3f : 2.5f);
+        }";
+    let stream = new_device()?.stream()?;
+    let results = ["host", "host:baseline"].map(|target| {
+        let module = stream.device().compile_with(source, &CompileOptions::new().target(target))?;
+        let mut x = stream.zeros::<u16>(2 << 16)?;
+        // SAFETY: each thread writes its own element.
+        unsafe { stream.launch(&module.kernel("k")?, Grid::new(512, 256), (&mut x,)) }?;
+        stream.download(&x)
+    });
+    let [best, baseline] = results;
+    assert!(best? == baseline?);
+    Ok(())
+}
+
+#[test]
 fn missing_compiler_is_named() -> Result<()> {
     let device = HostOptions::new().compiler("/no/such/c++").open()?;
     fails(device.compile(""), Unavailable, &["/no/such/c++"]);

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
 use gpu_backend_kit::{Job, ResultCode, Rtc, Version, common_flags, headers_for};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
-use gpu_dialect::SHARED_HEADERS;
+use gpu_dialect::{NUMBER_HEADERS, SHARED_HEADERS};
 use gpu_dylib::Library;
 
 use super::headers;
@@ -120,7 +120,10 @@ impl Installation {
             source,
             name: options.source_name(),
             file: None,
-            headers: headers_for(options, headers::BUILT_IN.iter().chain(SHARED_HEADERS)),
+            headers: headers_for(
+                options,
+                headers::BUILT_IN.iter().chain(NUMBER_HEADERS).chain(SHARED_HEADERS),
+            ),
             flags: flags(plan, options),
             instantiations: &options.instantiations,
         };

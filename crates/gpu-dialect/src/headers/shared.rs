@@ -6,16 +6,12 @@ const CUDA_STD: &str = "#include <streamexec/cuda_std.h>\n";
 
 /// The name and text of each.
 ///
-/// They rest on four that a backend brings: `streamexec/runtime.h`, `cooperative_groups.h`,
-/// `cuda_fp16.h` and `cuda_bf16.h`.
+/// They rest on [`NUMBER_HEADERS`](crate::NUMBER_HEADERS), and on two that a backend brings:
+/// `streamexec/runtime.h` and `cooperative_groups.h`.
 pub const SHARED_HEADERS: &[(&str, &str)] = &[
-    ("streamexec/bf16.h", include_str!("../../include/shared/bf16.h")),
     ("streamexec/cuda_std.h", include_str!("../../include/shared/cuda_std.h")),
-    ("streamexec/float16.h", include_str!("../../include/shared/float16.h")),
-    ("streamexec/fp16_names.h", include_str!("../../include/shared/fp16_names.h")),
     ("streamexec/groups.h", include_str!("../../include/shared/groups.h")),
     ("streamexec/hip_indices.h", include_str!("../../include/shared/hip_indices.h")),
-    ("streamexec/narrow.h", include_str!("../../include/shared/narrow.h")),
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),
     ("cuda/std/cmath", CUDA_STD),
@@ -23,14 +19,12 @@ pub const SHARED_HEADERS: &[(&str, &str)] = &[
     ("cuda/std/cstdint", CUDA_STD),
     ("cuda/std/limits", CUDA_STD),
     ("cuda/std/type_traits", CUDA_STD),
-    ("cuda_fp8.h", include_str!("../../include/shared/fp8.h")),
     ("cuda_runtime.h", RUNTIME),
     ("cuda_runtime_api.h", RUNTIME),
     ("device_functions.h", RUNTIME),
     ("device_launch_parameters.h", RUNTIME),
     ("hip/hip_bf16.h", include_str!("../../include/shared/hip_bf16.h")),
     ("hip/hip_fp16.h", "#include <cuda_fp16.h>\n"),
-    ("math_constants.h", include_str!("../../include/shared/math_constants.h")),
     // The compilers declare all that these hold.
     ("vector_functions.h", ""),
     ("vector_types.h", ""),

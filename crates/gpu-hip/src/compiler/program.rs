@@ -2,7 +2,7 @@
 
 use gpu_backend_kit::{Job, common_flags, headers_for, with_fewer_errors};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
-use gpu_dialect::{SHARED_HEADERS, Search, Sources};
+use gpu_dialect::{NUMBER_HEADERS, SHARED_HEADERS, Search, Sources};
 
 use super::installation::Installation;
 use super::{Target, headers};
@@ -18,6 +18,8 @@ struct Attempt {
     /// Whether it instantiates kernels explicitly. Functions after its first kernel then need
     /// their `__device__`.
     explicit_kernels: bool,
+    /// Whether the vector types and half are HIP's own, and not CUDA's.
+    hip_types: bool,
 }
 
 pub(super) fn compile(
@@ -35,7 +37,10 @@ pub(super) fn compile(
             name: options.source_name(),
             // hipRTC writes the source to this path below a temporary folder.
             file: Some("source.hip"),
-            headers: headers_for(options, headers::BUILT_IN.iter().chain(SHARED_HEADERS)),
+            headers: headers_for(
+                options,
+                headers::BUILT_IN.iter().chain(NUMBER_HEADERS).chain(SHARED_HEADERS),
+            ),
             flags: flags(target, options, attempt),
             instantiations: &options.instantiations,
         })
@@ -54,15 +59,21 @@ pub(super) fn compile(
             return Err(error);
         }
     };
-    let mut attempt =
-        Attempt { whole_waves: knows_wave_width(source, options), ..Attempt::default() };
-    let image = run_mended(&mut attempt).or_else(|error| match error.kind() {
-        // It comes second, as sources written for run-time compilers define such names themselves.
-        ErrorKind::Compile => {
-            with_fewer_errors(error, run_mended(&mut Attempt { implied: true, ..attempt }))
-        }
-        _ => Err(error),
-    })?;
+    let run_implied = |mut attempt| {
+        run_mended(&mut attempt).or_else(|error| match error.kind() {
+            // It comes second, as sources written for run-time compilers define such names themselves.
+            ErrorKind::Compile => {
+                with_fewer_errors(error, run_mended(&mut Attempt { implied: true, ..attempt }))
+            }
+            _ => Err(error),
+        })
+    };
+    let attempt = Attempt { whole_waves: knows_wave_width(source, options), ..Attempt::default() };
+    let image =
+        run_implied(attempt).or_else(|error| match headers::names_hip_type(error.message()) {
+            true => with_fewer_errors(error, run_implied(Attempt { hip_types: true, ..attempt })),
+            false => Err(error),
+        })?;
     refuse_constructors(&image, options.source_name()).map(|()| image)
 }
 
@@ -83,6 +94,8 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (true, "-std=c++17".into()),
         // NVRTC accepts `int2{threadIdx.x, 0}`.
         (true, "-Wno-c++11-narrowing".into()),
+        // A conversion of a float to an integer saturates, as on NVIDIA.
+        (true, "-fno-strict-float-cast-overflow".into()),
         // Every runtime from 6.0 on loads this version. A generic target needs the next.
         (!target.is_generic(), "-mcode-object-version=5".into()),
         // Cooperative groups in hipRTC 6 have votes only with this.
@@ -90,6 +103,7 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (wide && attempt.whole_waves, "-D__SE_WHOLE_WAVES".into()),
         (wide && !attempt.whole_waves, "-D__SE_HALF_WAVES".into()),
         (attempt.explicit_kernels, "-D__SE_EXPLICIT_KERNELS".into()),
+        (attempt.hip_types, "-D__SE_HIP_TYPES".into()),
         (true, format!("-include{}", headers::PRELUDE)),
         (attempt.implied, "-includecuda_runtime.h".into()),
         (options.fast_math, "-ffast-math".into()),
@@ -98,6 +112,7 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (options.line_info, "-gline-tables-only".into()),
     ];
     let flags = flags.into_iter().filter_map(|(on, flag)| on.then_some(flag));
+    let flags = flags.chain(headers::without_hip_types().filter(|_| !attempt.hip_types));
     common_flags(flags.collect(), options, NAME)
 }
 

@@ -69,10 +69,8 @@ __SE_ATOMIC_LOOP(unsigned, atomicDec, __old == 0 || __old > __v ? __v : __old - 
 #undef __SE_ATOMIC_INTEGER
 #undef __SE_ATOMIC_FLOAT
 
-__SE_FN float2 atomicAdd(float2* at, float2 v) {
-    return {atomicAdd<>(&at->x, v.x), atomicAdd<>(&at->y, v.y)};
-}
-__SE_FN float4 atomicAdd(float4* at, float4 v) {
-    return {atomicAdd<>(&at->x, v.x), atomicAdd<>(&at->y, v.y), atomicAdd<>(&at->z, v.z),
-            atomicAdd<>(&at->w, v.w)};
-}
+// Each element is added atomically by itself, as in CUDA.
+#define __SE_ADD(element) atomicAdd<>(&__at->element, __v.element)
+__SE_ATOMIC(float2, atomicAdd, {__SE_ADD(x), __SE_ADD(y)})
+__SE_ATOMIC(float4, atomicAdd, {__SE_ADD(x), __SE_ADD(y), __SE_ADD(z), __SE_ADD(w)})
+#undef __SE_ADD

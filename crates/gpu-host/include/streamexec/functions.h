@@ -48,6 +48,12 @@ extern "C" float nanf(const char*) noexcept;
     __SE_FN bool name(double x) { return __builtin_##name(x); }
 __SE_CLASSIFY(isnan) __SE_CLASSIFY(isinf) __SE_CLASSIFY(isfinite) __SE_CLASSIFY(signbit)
 #undef __SE_CLASSIFY
+#define __SE_CLASSIFY(name, test)                                                           \
+    __SE_FN int name##f(float x) { return __builtin_##test(x) != 0; }                       \
+    __SE_FN int name(double x) { return __builtin_##test(x) != 0; }
+__SE_CLASSIFY(__isnan, isnan) __SE_CLASSIFY(__isinf, isinf)
+__SE_CLASSIFY(__finite, isfinite) __SE_CLASSIFY(__signbit, signbit)
+#undef __SE_CLASSIFY
 
 // The magnitude of the least integer is itself, as on a GPU.
 #define __SE_ABS(T, name) __SE_FN T name(T x) { return x < 0 ? 0 - (unsigned T)x : x; }
@@ -56,102 +62,40 @@ __SE_ABS(int, abs) __SE_ABS(long, abs) __SE_ABS(long long, abs) __SE_ABS(long, l
 __SE_FN float abs(float x) { return __builtin_fabsf(x); }
 __SE_FN double abs(double x) { return __builtin_fabs(x); }
 
-// A NaN loses to a number, and for an integer that test folds away.
-#define __SE_ORDER(prefix, R, A, B)                                                         \
-    __SE_FN constexpr R prefix##min(A a, B b) { return (R)b < (R)a || a != a ? b : a; }     \
-    __SE_FN constexpr R prefix##max(A a, B b) { return (R)b > (R)a || a != a ? b : a; }
-#define __SE_ORDERS(Narrow, Wide)                                                           \
-    __SE_ORDER(, Narrow, Narrow, Narrow) __SE_ORDER(, Wide, Wide, Wide)                     \
-    __SE_ORDER(, Wide, Narrow, Wide) __SE_ORDER(, Wide, Wide, Narrow)
-__SE_ORDERS(int, unsigned)
-__SE_ORDERS(long, unsigned long)
-__SE_ORDERS(long long, unsigned long long)
-__SE_ORDERS(float, double)
-__SE_ORDER(u, unsigned, unsigned, unsigned)
-__SE_ORDER(ll, long long, long long, long long)
-__SE_ORDER(ull, unsigned long long, unsigned long long, unsigned long long)
+// A NaN loses to a number, and -0 is less than +0. The C library's leave the order of the zeros
+// open, and a call to one keeps a loop from being vectorised.
+#define __SE_ORDER(R, A, B)                                                                 \
+    __SE_FN constexpr R max(A a, B b) { return a == 0 && b == 0 ? a + b : a > b || b != b ? a : b; } \
+    __SE_FN constexpr R min(A a, B b) { return a == 0 && b == 0 ? -(-a - b) : a < b || b != b ? a : b; }
+__SE_ORDER(float, float, float) __SE_ORDER(double, double, double)
+__SE_ORDER(double, float, double) __SE_ORDER(double, double, float)
 #undef __SE_ORDER
-#undef __SE_ORDERS
 
-namespace __se {
-constexpr double pi = 3.14159265358979323846;
-constexpr double root_pi = 1.77245385090551602730;
-constexpr double root_two = 1.41421356237309504880;
+// These stand for the C library's functions of the same names.
+#define __SE_INSTEAD extern "C" inline __attribute__((gnu_inline, always_inline))
+#define __SE_MENDED(T, f)                                                                   \
+    __SE_INSTEAD T fmax##f(T a, T b) noexcept { return max<>(a, b); }                       \
+    __SE_INSTEAD T fmin##f(T a, T b) noexcept { return min<>(a, b); }                       \
+    __SE_SATURATING(T, f, rint) __SE_SATURATING(T, f, round)
+#define __SE_SATURATING(T, f, name)                                                         \
+    __SE_INSTEAD long l##name##f(T x) noexcept { return __streamexec::__saturated<long>(name##f(x)); } \
+    __SE_INSTEAD long long ll##name##f(T x) noexcept { return l##name##f(x); }
+__SE_MENDED(float, f) __SE_MENDED(double, )
+#undef __SE_SATURATING
+#undef __SE_MENDED
+// The C library's is up to 4 units off, where CUDA's is within 1.
+__SE_INSTEAD double cbrt(double x) noexcept { return __builtin_cbrtl(x); }
+#undef __SE_INSTEAD
 
-// sin(pi * (x + quarters / 2)). The reduction is exact, so zeros and ones are too.
-__SE_FN double sine_pi(double x, int quarters) {
-    if (!__builtin_isfinite(x)) return x - x;
-    x = fmod(x, 2.0);
-    const double turns = rint(2 * x), rest = pi * (x - turns / 2);
-    const int quadrant = ((int)turns + quarters) & 3;
-    const double value = quadrant & 1 ? cos(rest) : sin(rest);
-    if (value == 0) return quarters ? 0.0 : copysign(0.0, x);
-    return quadrant & 2 ? -value : value;
+// An integer exponent keeps the type of the base. A float holds every such integer up to 2^24.
+// These take `int` and nothing that converts to it.
+template <class N> inline __se::If<__se::same<N, int>, double> pow(double x, N n) { return pow(x, (double)n); }
+template <class N> inline __se::If<__se::same<N, int>, float> pow(float x, N n) {
+    return n >= -(1 << 24) && n <= 1 << 24 ? powf(x, n) : pow((double)x, n);
 }
+template <class T> inline __se::If<__streamexec::__integer<T>::__is, double> pow(T x, int n) { return pow((double)x, n); }
 
-__SE_FN double scaled_erfc(double x) {
-    if (x < -27) return __builtin_inf();
-    if (!(x >= 25)) {
-        const double square = rounded(x * x);
-        return exp(square) * erfc(x) * (1 + fma(x, x, -square));
-    }
-    // Here erfc nears underflow, and the asymptotic series is exact to the last place.
-    double sum = 1;
-    for (int k = 15; k > 0; k -= 2) sum = 1 - sum * k / (2 * x * x);
-    return sum / x / root_pi;
-}
-
-// Newton's method on log(erfc(x)), which is concave and so converges from any start.
-__SE_FN double inverse_erfc_tail(double y) {
-    if (y == 0) return __builtin_inf();
-    double x = sqrt(-log(y));
-    for (int i = 0; i < 7; i++) {
-        const double scaled = scaled_erfc(x);
-        x += (log(scaled) - x * x - log(y)) * scaled * root_pi / 2;
-    }
-    return x;
-}
-
-__SE_FN double inverse_erf(double y) {
-    if (fabs(y) > 0.5) return copysign(inverse_erfc_tail(1 - fabs(y)), y);
-    double x = y * root_pi / 2;
-    for (int i = 0; i < 5; i++) x -= (erf(x) - y) * exp(x * x) * root_pi / 2;
-    return x;
-}
-
-__SE_FN double inverse_erfc(double y) { return y < 0.5 ? inverse_erfc_tail(y) : inverse_erf(1 - y); }
-}
-
-// Functions that the C library lacks, worked out in double precision.
-#define __SE_EXTRA(name, value)                                                             \
-    __SE_FN double name(double x) { return value; }                                         \
-    __SE_FN float name##f(float x) { return name<>((double)x); }                            \
-    template <class T> inline __se::If<__se::same<T, float>, float> name(T x) { return name##f(x); }
-__SE_EXTRA(rcbrt, 1 / cbrt(x))
-__SE_EXTRA(sinpi, __se::sine_pi(x, 0))
-__SE_EXTRA(cospi, __se::sine_pi(x, 1))
-__SE_EXTRA(erfcx, __se::scaled_erfc(x))
-__SE_EXTRA(erfinv, __se::inverse_erf(x))
-__SE_EXTRA(erfcinv, __se::inverse_erfc(x))
-__SE_EXTRA(normcdf, erfc(-x / __se::root_two) / 2)
-__SE_EXTRA(normcdfinv, -__se::root_two * __se::inverse_erfc(2 * x))
-#undef __SE_EXTRA
-
-__SE_FN double rsqrt(double x) { return 1 / sqrt(x); }
-__SE_FN float rsqrtf(float x) { return 1 / sqrtf(x); }
-template <class T> inline __se::If<__se::same<T, float>, float> rsqrt(T x) { return rsqrtf(x); }
-__SE_FN void sincospi(float x, float* s, float* c) { *s = sinpif(x), *c = cospif(x); }
-
-#define __SE_NORMS(T, f)                                                                    \
-    __SE_FN void sincospi##f(T x, T* s, T* c) { *s = sinpi##f(x), *c = cospi##f(x); }       \
-    __SE_FN T rhypot##f(T a, T b) { return 1 / hypot##f(a, b); }                            \
-    __SE_FN T norm3d##f(T a, T b, T c) { return hypot(hypot((double)a, b), c); }            \
-    __SE_FN T norm4d##f(T a, T b, T c, T d) { return hypot(hypot((double)a, b), hypot((double)c, d)); } \
-    __SE_FN T rnorm3d##f(T a, T b, T c) { return 1 / norm3d##f(a, b, c); }                  \
-    __SE_FN T rnorm4d##f(T a, T b, T c, T d) { return 1 / norm4d##f(a, b, c, d); }
-__SE_NORMS(double, )
-__SE_NORMS(float, f)
-#undef __SE_NORMS
+#include "special.h"
 
 // The fast forms are the exact ones. glibc declares most of these names, and exports none.
 __SE_FN float fdividef(float a, float b) { return a / b; }

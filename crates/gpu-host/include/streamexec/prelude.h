@@ -51,14 +51,16 @@ template <class To, class From> inline To bits(From from) {
 }
 }
 
-#include "vectors.h"
+#include <streamexec/vectors.h>
 #include "runtime.h"
 #include "entry.h"
 #include "warp.h"
 #include "atomics.h"
 #include "intrinsics.h"
 #include "functions.h"
+#include "undefined.h"
 #include "../assert.h"
+#include "implied.h"
 
 #ifdef __SE_CHECK
 // The compiler would expand these where no hook sees them.

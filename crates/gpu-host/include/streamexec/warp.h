@@ -65,12 +65,12 @@ template <> struct Shuffled<unsigned short> { typedef int Type; };
     template <class T, class R = typename __se::Shuffled<T>::Type>                          \
     inline R name##_sync(__se::u64 mask, T value, unsigned by, int width = 32, __SE_LINE) { \
         const auto e = __se::exchange(__se::MASKED, mask, __se::widen<R>(value), __line);   \
-        return __se::read_lane<R>(e, __se::source(e.lane, by, width), value);               \
+        return __se::read_lane<R>(e, __se::source(e.lane, by, (width - 1u) % 32 + 1), value);               \
     }                                                                                       \
     template <class T, class R = typename __se::Shuffled<T>::Type>                          \
     inline R name(T value, unsigned by, int width = 32, __SE_LINE) {                        \
         const auto e = __se::exchange(__se::CONVERGED, 0, __se::widen<R>(value), __line);   \
-        return __se::read_lane<R>(e, __se::source(e.lane, by, width), value);               \
+        return __se::read_lane<R>(e, __se::source(e.lane, by, (width - 1u) % 32 + 1), value);               \
     }
 __SE_SHUFFLE(__shfl, lane_at)
 __SE_SHUFFLE(__shfl_up, lane_up)

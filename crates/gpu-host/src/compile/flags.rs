@@ -25,6 +25,11 @@ pub(super) const ALWAYS: &[&str] = &[
     "-fno-trapping-math",
     "-ffp-contract=fast",
     "-fsigned-char",
+    // `functions.h` defines these to saturate, and the compiler would call the C library's instead.
+    "-fno-builtin-llrint",
+    "-fno-builtin-llrintf",
+    "-fno-builtin-llround",
+    "-fno-builtin-llroundf",
     // Kernels read floats as `float4` and halves as integers, and GPU compilers let them.
     "-fno-strict-aliasing",
     // Stacks are switched, and some systems turn these on by default.
@@ -52,6 +57,10 @@ const CLANG: &[&str] = &[
     "-Wno-pass-failed",
     "-Wno-psabi",
     "-Wno-c++11-narrowing",
+    // A conversion of a float to an integer saturates, as on a GPU.
+    "-fno-strict-float-cast-overflow",
+    // The built-in assembler would not apply the macros of `undefined.h`.
+    "-fno-integrated-as",
 ];
 
 /// Infinities stay, as kernels use them to mask values.

@@ -1,6 +1,6 @@
 //! The headers that stand in for a GPU toolkit's.
 
-use gpu_dialect::SHARED_HEADERS;
+use gpu_dialect::{NUMBER_HEADERS, SHARED_HEADERS};
 
 macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../../include/", $name)))),*] };
@@ -10,11 +10,9 @@ pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 
 /// The name and text of each.
 pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
-    let is_portable = |(name, _): &&(&str, _)| {
-        ["cuda_fp8.h", "streamexec/narrow.h", "streamexec/cuda_std.h"].contains(name)
-            || name.starts_with("cuda/std/")
-    };
-    OWN.iter().chain(SHARED_HEADERS.iter().filter(is_portable))
+    let is_portable =
+        |(name, _): &&(&str, _)| *name == "streamexec/cuda_std.h" || name.starts_with("cuda/std/");
+    OWN.iter().chain(NUMBER_HEADERS).chain(SHARED_HEADERS.iter().filter(is_portable))
 }
 
 /// The file that is linked with checked kernels.
@@ -32,25 +30,23 @@ const OWN: &[(&str, &str)] = embed![
     "assert.h",
     "cmath",
     "cooperative_groups.h",
-    "cuda_bf16.h",
-    "cuda_fp16.h",
     "cuda_runtime.h",
     "hip/hip_bf16.h",
     "hip/hip_runtime.h",
     "math.h",
-    "math_constants.h",
     "mma.h",
     "streamexec/atomics.h",
     "streamexec/constants.h",
     "streamexec/context.h",
     "streamexec/entry.h",
-    "streamexec/float16.inc",
-    "streamexec/formats16.h",
     "streamexec/functions.h",
+    "streamexec/half_conversions.h",
+    "streamexec/implied.h",
     "streamexec/intrinsics.h",
     "streamexec/prelude.h",
     "streamexec/runtime.h",
-    "streamexec/vectors.h",
+    "streamexec/special.h",
+    "streamexec/undefined.h",
     "streamexec/warp.h",
 ];
 

@@ -5,6 +5,7 @@ mod compiler;
 mod flags;
 mod folder;
 mod headers;
+mod implied;
 mod log;
 mod rewrite;
 
@@ -32,7 +33,10 @@ pub(crate) fn compile(
         (headers::files().collect::<Vec<_>>(), headers::ALIASES, is_checked.then(checked::setup));
     let setup = (env!("CARGO_PKG_VERSION"), headers, target.flags(), Compiler::settings(program));
     compile_cached(&setup, source, options, |files| {
-        run(&*Compiler::find(program)?, source, target, options, is_checked, files)
+        let compiler = Compiler::find(program)?;
+        implied::with_implied_names(options, |options| {
+            run(&compiler, source, target, options, is_checked, files)
+        })
     })
 }
 

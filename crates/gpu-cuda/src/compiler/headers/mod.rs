@@ -8,8 +8,6 @@ pub(super) const BUILT_IN: &[(&str, &str)] = &[
     (IMPLIED, include_str!("runtime.h")),
     ("cooperative_groups.h", include_str!("cooperative_groups.h")),
     ("cuda.h", include_str!("cuda.h")),
-    ("cuda_bf16.h", "#include <streamexec/bf16.h>\n"),
-    ("cuda_fp16.h", include_str!("fp16.h")),
     ("hip/hip_cooperative_groups.h", "#include <cooperative_groups.h>\n"),
     ("hip/hip_runtime.h", include_str!("hip_runtime.h")),
 ];

@@ -14,19 +14,6 @@ template <class = void> __SE_FN void __nanosleep(unsigned __nanoseconds) {
     for (unsigned __steps = __nanoseconds / 64; __steps; __steps--) __builtin_amdgcn_s_sleep(1);
 }
 
-#define __SE_DOT(type, sign, four)                                                \
-    template <class = void> __SE_FN type __dp4a(type __a, type __b, type __sum) { \
-        unsigned __all = __sum;                                                   \
-        for (int __at = 0; __at < 32; __at += 8)                                  \
-            __all += (sign char)(__a >> __at) * (sign char)(__b >> __at);         \
-        return __all;                                                             \
-    }                                                                             \
-    template <class = void> __SE_FN type __dp4a(four __a, four __b, type __sum) { \
-        return __dp4a<>(__builtin_bit_cast(type, __a), __builtin_bit_cast(type, __b), __sum); \
-    }
-__SE_DOT(int, signed, char4) __SE_DOT(unsigned, unsigned, uchar4)
-#undef __SE_DOT
-
 // These only hint at how to cache, except the two that must not use a stale line.
 #define __SE_LOAD(name, first) \
     template <class _Tp> __SE_FN _Tp name(const _Tp* __from) { return first, *__from; }
@@ -39,6 +26,37 @@ __SE_STORE(__stwb) __SE_STORE(__stcg) __SE_STORE(__stcs) __SE_STORE(__stwt)
 #undef __SE_STORE
 #undef __SE_LOAD
 
+// HIP has this for some types only.
+template <class _Tp> __SE_FN _Tp __ldg(const _Tp* __from) { return *__from; }
+
+#define __SE_ATOMICS(suffix, scope)                                                               \
+    template <class = void> __SE_FN unsigned short atomicCAS##suffix(unsigned short* __at, unsigned short __old, unsigned short __new) { \
+        __hip_atomic_compare_exchange_strong(__at, &__old, __new, __ATOMIC_RELAXED, __ATOMIC_RELAXED, scope); \
+        return __old;                                                                             \
+    }                                                                                             \
+    template <class = void> __SE_FN float2 atomicAdd##suffix(float2* __at, float2 __v) {          \
+        return {atomicAdd##suffix(&__at->x, __v.x), atomicAdd##suffix(&__at->y, __v.y)};          \
+    }                                                                                             \
+    template <class = void> __SE_FN float4 atomicAdd##suffix(float4* __at, float4 __v) {          \
+        return {atomicAdd##suffix(&__at->x, __v.x), atomicAdd##suffix(&__at->y, __v.y),           \
+                atomicAdd##suffix(&__at->z, __v.z), atomicAdd##suffix(&__at->w, __v.w)};          \
+    }                                                                                             \
+    __SE_BITWISE(atomicAnd##suffix, and, scope) __SE_BITWISE(atomicOr##suffix, or, scope)         \
+    __SE_BITWISE(atomicXor##suffix, xor, scope)
+#define __SE_BITWISE(name, op, scope)                                               \
+    template <class = void> __SE_FN long long name(long long* __at, long long __v) { \
+        return __hip_atomic_fetch_##op(__at, __v, __ATOMIC_RELAXED, scope);         \
+    }
+__SE_ATOMICS(, __HIP_MEMORY_SCOPE_AGENT) __SE_ATOMICS(_system, __HIP_MEMORY_SCOPE_SYSTEM)
+#undef __SE_BITWISE
+#undef __SE_ATOMICS
+template <class = void> __SE_FN unsigned atomicInc_system(unsigned* __at, unsigned __limit) {
+    return __builtin_amdgcn_atomic_inc32(__at, __limit, __ATOMIC_RELAXED, "");
+}
+template <class = void> __SE_FN unsigned atomicDec_system(unsigned* __at, unsigned __limit) {
+    return __builtin_amdgcn_atomic_dec32(__at, __limit, __ATOMIC_RELAXED, "");
+}
+
 // An atomic for the whole device serves a block too.
 #define __SE_BLOCK(name)                                                                  \
     template <class _Tp, class... _Rest> __SE_FN _Tp name##_block(_Tp* __at, _Rest... __rest) { \
@@ -48,40 +66,5 @@ __SE_BLOCK(atomicAdd) __SE_BLOCK(atomicSub) __SE_BLOCK(atomicExch) __SE_BLOCK(at
 __SE_BLOCK(atomicMin) __SE_BLOCK(atomicMax) __SE_BLOCK(atomicInc) __SE_BLOCK(atomicDec)
 __SE_BLOCK(atomicAnd) __SE_BLOCK(atomicOr) __SE_BLOCK(atomicXor)
 #undef __SE_BLOCK
-
-namespace __streamexec {
-template <class T> struct if_float {};
-template <> struct if_float<float> { typedef float type; };
-}
-
-// HIP has these names only for double, so a float would be computed slowly and come back wide.
-#define __SE_FLOAT(name) \
-    template <class _Tp> __SE_FN typename __streamexec::if_float<_Tp>::type name(_Tp __x) { return name##f(__x); }
-__SE_FLOAT(rsqrt) __SE_FLOAT(rcbrt) __SE_FLOAT(exp10) __SE_FLOAT(sinpi) __SE_FLOAT(cospi)
-__SE_FLOAT(erfinv) __SE_FLOAT(erfcinv) __SE_FLOAT(erfcx) __SE_FLOAT(normcdf) __SE_FLOAT(normcdfinv)
-#undef __SE_FLOAT
-template <class = void> __SE_FN void sincos(float __x, float* __s, float* __c) { sincosf(__x, __s, __c); }
-template <class = void> __SE_FN void sincospi(float __x, float* __s, float* __c) { sincospif(__x, __s, __c); }
-
-// An operation on each of a word's four bytes, read as `type`.
-#define __SE_BYTES(name, type, ...)                                             \
-    template <class = void> __SE_FN unsigned name(unsigned __x, unsigned __y) { \
-        unsigned __all = 0;                                                     \
-        for (int __at = 0; __at < 32; __at += 8) {                              \
-            const int __a = (type)(__x >> __at), __b = (type)(__y >> __at);     \
-            __all |= ((__VA_ARGS__) & 255u) << __at;                            \
-        }                                                                       \
-        return __all;                                                           \
-    }
-#define __SE_UNSIGNED(name, ...) __SE_BYTES(name, unsigned char, __VA_ARGS__)
-#define __SE_CLAMPED(name, op) __SE_BYTES(name, signed char, max(-128, min(127, __a op __b)))
-__SE_UNSIGNED(__vadd4, __a + __b) __SE_UNSIGNED(__vaddus4, min(__a + __b, 255)) __SE_CLAMPED(__vaddss4, +)
-__SE_UNSIGNED(__vsub4, __a - __b) __SE_UNSIGNED(__vsubus4, max(__a - __b, 0)) __SE_CLAMPED(__vsubss4, -)
-__SE_UNSIGNED(__vminu4, min(__a, __b)) __SE_UNSIGNED(__vmaxu4, max(__a, __b))
-__SE_UNSIGNED(__vcmpeq4, -(__a == __b)) __SE_UNSIGNED(__vcmpne4, -(__a != __b))
-__SE_UNSIGNED(__vabsdiffu4, abs(__a - __b))
-#undef __SE_CLAMPED
-#undef __SE_UNSIGNED
-#undef __SE_BYTES
 
 #undef __SE_FN

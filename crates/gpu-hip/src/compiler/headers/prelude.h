@@ -1,8 +1,17 @@
 // What NVRTC declares and hipRTC does not.
 #pragma once
+
+// CUDA's vector types and half take the place of HIP's, unless the source needs those.
+#ifndef __SE_HIP_TYPES
+#include <streamexec/restore_names.h>
+#include <streamexec/vectors.h>
+#endif
+#include <streamexec/functions.h>
 #include <streamexec/intrinsics.h>
-#include <streamexec/rounding.h>
 #include <streamexec/warp.h>
+#ifndef __SE_HIP_TYPES
+#include <streamexec/fp16.h>
+#endif
 
 // Code that asks for the width must be compiled again, for whole waves.
 #ifdef __SE_HALF_WAVES

@@ -76,11 +76,16 @@ template <class Mask, class T, class Combine> __SE_FN T reduced(Mask mask, T val
 
 }
 
-// A wave's lanes run in step, so a shuffle has nobody to wait for.
+// A wave's lanes run in step, so a shuffle has nobody to wait for. As in CUDA, lanes and widths
+// wrap at the size of the warp, and small integers are promoted.
 #define __SE_SHUFFLE(name, type)                                                                  \
     template <class _Mask, class _Tp>                                                             \
-    __SE_FN _Tp __se##name(_Mask, _Tp __x, type __by, int __width = __streamexec::Warp<_Mask>::width()) { \
-        return __streamexec::word_by_word(__x, [=](int __word) { return name(__word, __by, __width); }); \
+    __SE_FN auto __se##name(_Mask, _Tp __x, type __by, int __width = __streamexec::Warp<_Mask>::width()) { \
+        const int __last = __streamexec::Warp<_Mask>::width() - 1;                                \
+        __by &= __last, __width = ((__width - 1) & __last) + 1;                                   \
+        const auto __move = [=](int __word) { return name(__word, __by, __width); };              \
+        if constexpr (__is_integral(_Tp)) return __streamexec::word_by_word(+__x, __move);        \
+        else return __streamexec::word_by_word(__x, __move);                                      \
     }
 __SE_SHUFFLE(__shfl, int) __SE_SHUFFLE(__shfl_xor, int)
 __SE_SHUFFLE(__shfl_up, unsigned) __SE_SHUFFLE(__shfl_down, unsigned)

@@ -3,9 +3,11 @@
 //! Macros are expanded by then, so a kernel that a macro makes is like any other. No line moves.
 //! What the rewrite cannot make out is left for the compiler to report.
 
+mod casts;
 mod kernel;
 mod markers;
 mod shared;
+mod unused;
 
 use std::ops::Range;
 
@@ -29,6 +31,8 @@ struct Rewriter<'a> {
     /// The first token of the current declaration or statement.
     start: usize,
     is_checked: bool,
+    /// Whether the built-in headers have declared what casts are rewritten to.
+    rewrites_casts: bool,
 }
 
 /// Fails with a message in the compiler's form.
@@ -36,14 +40,28 @@ pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String
     let (tokens, directives) = Tokens::split(source);
     let markers = Markers::new(source, &directives);
     let (edits, namespaces) = Default::default();
-    let mut rewriter =
-        Rewriter { tokens, markers, edits, namespaces, depth: 0, start: 0, is_checked };
+    let mut rewriter = Rewriter {
+        tokens,
+        markers,
+        edits,
+        namespaces,
+        depth: 0,
+        start: 0,
+        is_checked,
+        rewrites_casts: false,
+    };
     for at in 0..rewriter.tokens.len() {
         let visited = rewriter.visit(at);
         visited.map_err(|problem| {
             let place = rewriter.markers.location(at, rewriter.tokens.span(at).start);
             format!("{place}: error: {problem}")
         })?;
+    }
+    for function in unused::unused_functions(&rewriter.tokens, &rewriter.markers) {
+        let [first, last] = [function.start, function.end - 1].map(|at| rewriter.tokens.span(at));
+        rewriter
+            .edits
+            .push((first.start..last.end, unused::lines_of(&source[first.start..last.end])));
     }
     rewriter.edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut output, mut from) = (Vec::with_capacity(source.len()), 0);
@@ -90,6 +108,8 @@ impl Rewriter<'_> {
             b"<<<" if !tokens.is(at.wrapping_sub(1), "operator") => {
                 return Err("a launch with <<<...>>> cannot be part of kernel source");
             }
+            b"Cast" if self.markers.is_system(at) => self.rewrites_casts = true,
+            _ if self.rewrites_casts => self.cast(at),
             _ => {}
         }
         Ok(())

@@ -1,13 +1,21 @@
+// The constants of CUDA's math_constants.h.
 #pragma once
 
+#if defined(__STREAMEXEC_HOST__) || defined(__HIPCC_RTC__)
+// These are constant expressions, which NVIDIA's are not.
+#define CUDART_INF_F (__builtin_inff())
+#define CUDART_NAN_F (__builtin_nanf("0x7fffff"))
+#define CUDART_INF (__builtin_inf())
+#define CUDART_NAN (-__builtin_nan(""))
+#else
 #define CUDART_INF_F __uint_as_float(0x7f800000U)
 #define CUDART_NAN_F __uint_as_float(0x7fffffffU)
+#define CUDART_INF __longlong_as_double(0x7ff0000000000000LL)
+#define CUDART_NAN __longlong_as_double(0xfff8000000000000ULL)
+#endif
 #define CUDART_MIN_DENORM_F 0x1p-149f
 #define CUDART_MAX_NORMAL_F 0x1.fffffep127f
 #define CUDART_NORM_HUGE_F CUDART_MAX_NORMAL_F
-
-#define CUDART_INF __longlong_as_double(0x7ff0000000000000LL)
-#define CUDART_NAN __longlong_as_double(0xfff8000000000000ULL)
 #define CUDART_MIN_DENORM 0x1p-1074
 
 #define CUDART_ZERO 0.0
@@ -54,3 +62,43 @@
 #define CUDART_LNT_F 2.30258509299404568402f
 #define CUDART_LNPI 1.14472988584940017414
 #define CUDART_LNPI_F 1.14472988584940017414f
+#define CUDART_SQRT_2OPI CUDART_SQRT_2_OVER_PI
+
+// A constant as the sum of the nearest double and what is left.
+#define CUDART_SQRT_HALF_HI CUDART_SQRT_HALF
+#define CUDART_SQRT_HALF_LO (-4.833646656726457e-17)
+#define CUDART_SQRT_HALF_HI_F CUDART_SQRT_HALF_F
+#define CUDART_SQRT_HALF_LO_F 1.21016175e-8f
+#define CUDART_PIO4_HI CUDART_PIO4
+#define CUDART_PIO4_LO (3.061616997868383e-17)
+#define CUDART_PIO2_HI CUDART_PIO2
+#define CUDART_PIO2_LO (6.123233995736766e-17)
+#define CUDART_PI_HI CUDART_PI
+#define CUDART_PI_LO (1.2246467991473532e-16)
+#define CUDART_SQRT_2PI_HI CUDART_SQRT_2PI
+#define CUDART_SQRT_2PI_LO (-1.8328579980459167e-16)
+#define CUDART_SQRT_PIO2_HI CUDART_SQRT_PIO2
+#define CUDART_SQRT_PIO2_LO (-9.164289990229583e-17)
+#define CUDART_L2E_HI CUDART_L2E
+#define CUDART_L2E_LO (2.0355273740931033e-17)
+#define CUDART_LG2_HI CUDART_LG2
+#define CUDART_LG2_LO (-2.8037281277851704e-18)
+#define CUDART_LN2_HI CUDART_LN2
+#define CUDART_LN2_LO (2.3190468138462996e-17)
+#define CUDART_LNT_HI CUDART_LNT
+#define CUDART_LNT_LO (-2.1707562233822494e-16)
+#define CUDART_LGE_HI CUDART_LGE
+#define CUDART_LGE_LO (1.098319650216765e-17)
+
+#define CUDART_TWO_TO_M126_F 0x1p-126f
+#define CUDART_TWO_TO_126_F 0x1p126f
+#define CUDART_TWO_TO_23_F 0x1p23f
+#define CUDART_TWO_TO_24_F 0x1p24f
+#define CUDART_TWO_TO_31_F 0x1p31f
+#define CUDART_TWO_TO_32_F 0x1p32f
+#define CUDART_TWO_TO_M1022 0x1p-1022
+#define CUDART_TWO_TO_M54 0x1p-54
+#define CUDART_TWO_TO_23 0x1p23
+#define CUDART_TWO_TO_52 0x1p52
+#define CUDART_TWO_TO_53 0x1p53
+#define CUDART_TWO_TO_54 0x1p54

@@ -1,43 +1,42 @@
 // bfloat16 and its pair. What they share with half is in float16.h.
 #pragma once
 #include <cuda_fp16.h>
+#include <streamexec/target.h>
 #define __CUDA_BF16_TYPES_EXIST__
 
 namespace __streamexec {
-struct bf16 {
-    static __device__ __forceinline__ float widen(unsigned short bits) {
-        return __uint_as_float((unsigned)bits << 16);
+struct __brain16 {
+    static __SE_INLINE float __widen(unsigned short __h) { return __uint_as_float((unsigned)__h << 16); }
+    // The upper half of a float, after adding `__carry` to its magnitude.
+    static __SE_INLINE unsigned short __upper(float __x, unsigned __carry) {
+        return __x != __x ? 0x7fff : (__float_as_uint(__x) + __carry) >> 16;
     }
-    // The upper half of x, after adding `carry` to its magnitude.
-    static __device__ __forceinline__ unsigned short upper(float x, unsigned carry) {
-        return x != x ? 0x7fff : (__float_as_uint(x) + carry) >> 16;
-    }
-    static __device__ __forceinline__ unsigned short rn(float x) {
-#if __CUDA_ARCH__ >= 800
-        unsigned short bits;
-        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
-        return bits;
+    static __SE_INLINE unsigned short __round_rn(float __x) {
+#if __SE_PTX_ARCH >= 800
+        unsigned short __h;
+        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(__h) : "f"(__x));
+        return __h;
 #else
-        return upper(x, 0x7fff + (__float_as_uint(x) >> 16 & 1));
+        return __upper(__x, 0x7fff + (__float_as_uint(__x) >> 16 & 1));
 #endif
     }
-    static __device__ __forceinline__ unsigned short rz(float x) { return upper(x, 0); }
-    static __device__ __forceinline__ unsigned short rd(float x) { return upper(x, signbit(x) ? 0xffff : 0); }
-    static __device__ __forceinline__ unsigned short ru(float x) { return upper(x, signbit(x) ? 0 : 0xffff); }
+    static __SE_INLINE unsigned short __round_rz(float __x) { return __upper(__x, 0); }
+    static __SE_INLINE unsigned short __round_rd(float __x) { return __upper(__x, __float_as_int(__x) < 0 ? 0xffff : 0); }
+    static __SE_INLINE unsigned short __round_ru(float __x) { return __upper(__x, __float_as_int(__x) < 0 ? 0 : 0xffff); }
 };
 }
 
 #define __SE_ONE __nv_bfloat16
 #define __SE_TWO __nv_bfloat162
-#define __SE_FORMAT __streamexec::bf16
+#define __SE_FORMAT __streamexec::__brain16
 #define __SE_PTX "bf16"
 #define __SE_NAME(before, after) before##bfloat16##after
 #define __SE_PAIR_NAME(before, after) before##bfloat162##after
 #define __SE_SPLAT __bfloat162bfloat162
 #define __SE_RAW __nv_bfloat16_raw
 #define __SE_RAW2 __nv_bfloat162_raw
-#define __SE_HAS_ADD (__CUDA_ARCH__ >= 900)
-#define __SE_HAS_FMA (__CUDA_ARCH__ >= 800)
+#define __SE_HAS_ADD (__SE_PTX_ARCH >= 900)
+#define __SE_HAS_FMA (__SE_PTX_ARCH >= 800)
 #ifdef __CUDA_NO_BFLOAT16_OPERATORS__
 #define __SE_NO_OPERATORS
 #endif
