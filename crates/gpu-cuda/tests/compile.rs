@@ -55,6 +55,17 @@ fn components_name_nvrtc_and_its_builtins() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn differential_table_compiles_with_the_built_in_narrow_floats() {
+    let is_ours = |(name, _): &(&str, _)| ["half", "bfloat16", "fp8"].contains(name);
+    for (name, source) in gpu_conformance::language::table_sources().filter(is_ours) {
+        // The other tests here compile for the later targets.
+        let image = compile(&source, "compute_75", &CompileOptions::new());
+        assert_eq!(image.unwrap_or_else(|error| panic!("{name}: {error}")).log, "", "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn standard_headers_hold_the_standard_values() {
     let source = include_str!("kernels/standard.cu");
     assert_eq!(kernels(source, "sm_90", &CompileOptions::new()), ["standard"]);

@@ -93,6 +93,31 @@ fn components_name_hiprtc_and_its_comgr() {
 
 #[test]
 #[ignore = "needs hipRTC"]
+fn differential_table_compiles() {
+    for (name, source) in gpu_conformance::language::table_sources() {
+        assert_eq!(kernels(&source, "gfx942", &CompileOptions::new()), ["table"], "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs hipRTC"]
+fn types_are_cudas_unless_the_source_needs_hips() {
+    for (body, symbol) in [
+        ("v->x = *h;", "_Z1kP6float4P6__half"),
+        ("*v = *v * 2.0f + float4(1);", "_Z1kP15HIP_vector_typeIfLj4EEP6__half"),
+        (
+            "*h = __hmax_nan(*h, __half_raw(*h).data); v->data.y = 0;",
+            "_Z1kP15HIP_vector_typeIfLj4EEP6__half",
+        ),
+    ] {
+        let source =
+            format!("#include <cuda_fp8.h>\n__global__ void k(float4* v, half* h) {{ {body} }}");
+        assert_eq!(kernels(&source, "gfx942", &CompileOptions::new()), [symbol], "{body}");
+    }
+}
+
+#[test]
+#[ignore = "needs hipRTC"]
 fn standard_headers_hold_the_standard_values() {
     assert_eq!(kernels(nvidias!("standard.cu"), "gfx942", &CompileOptions::new()), ["standard"]);
 }

@@ -1,10 +1,13 @@
 //! The kernel language: one CUDA C++ source means the same on every backend.
 
 mod blocks;
+mod conversions;
 mod numbers;
+mod table;
 
 use gpu_core::{Device, Grid, Pod, Result};
 
+pub use self::table::{names_missing_from_table, record_table, table_sources};
 use crate::fixture::module;
 
 cases! {
@@ -20,6 +23,19 @@ cases! {
     Shared numbers::halves_and_bfloats_round_to_even,
     Shared numbers::math_library_is_accurate,
     Shared numbers::integer_intrinsics_are_exact,
+    Shared conversions::every_half_and_every_tie_converts_exactly,
+    Shared conversions::casts_of_floats_saturate_and_others_keep_their_meaning,
+    Shared conversions::source_may_count_on_infinity_and_long_long_or_bring_its_own,
+    Shared table::float_functions_give_nvidias_results,
+    Shared table::double_functions_give_nvidias_results,
+    Shared table::roundings_and_conversions_give_nvidias_results,
+    Shared table::integer_functions_give_nvidias_results,
+    Shared table::halves_give_nvidias_results,
+    Shared table::bfloats_give_nvidias_results,
+    Shared table::eight_bit_floats_give_nvidias_results,
+    Shared table::vector_types_and_constants_give_nvidias_results,
+    Shared table::atomics_give_nvidias_results,
+    Shared table::warp_operations_give_nvidias_results,
 }
 
 /// Runs a kernel whose one parameter is `data`, and gives what it leaves there.
@@ -34,7 +50,7 @@ unsafe fn run<T: Pod>(
 ) -> Result<Vec<T>> {
     let (stream, kernel) = (device.stream()?, module(device, source)?.kernel(name)?);
     let mut buffer = stream.upload(data)?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the kernel stays within `data` and has no race.
     unsafe { stream.launch(&kernel, grid, (&mut buffer,))? };
     stream.download(&buffer)
 }
