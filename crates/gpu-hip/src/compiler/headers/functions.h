@@ -37,9 +37,9 @@ __SE_FUNCTION double __bessel_j(int __n, double __x) {
 }
 
 // With hypot the sum neither overflows early nor lets a NaN hide an infinity.
-template <class _Tp> __SE_INLINE double __length(int __count, const _Tp* __values) {
+template <class _Tp> __SE_INLINE double __length(int __count, const _Tp* __values, double __scale = 1) {
     double __sum = 0;
-    for (int __i = 0; __i < __count; __i++) __sum = hypot(__sum, (double)__values[__i]);
+    for (int __i = 0; __i < __count; __i++) __sum = hypot(__sum, __values[__i] * __scale);
     return __sum;
 }
 }
@@ -55,7 +55,11 @@ template <class _Tp> __SE_INLINE double __length(int __count, const _Tp* __value
     __SE_OVERRIDE _Tp normcdfinv##f(_Tp __x) { return __ocml_ncdfinv_f##bits(__x) + 0; }           \
     __SE_OVERRIDE _Tp jn##f(int __n, _Tp __x) { return __streamexec::__bessel_j(__n, __x); }       \
     __SE_OVERRIDE _Tp norm##f(int __n, const _Tp* __x) { return __streamexec::__length(__n, __x); } \
-    __SE_OVERRIDE _Tp rnorm##f(int __n, const _Tp* __x) { return 1 / __streamexec::__length(__n, __x); } \
+    __SE_OVERRIDE _Tp rnorm##f(int __n, const _Tp* __x) {                                          \
+        const double __length = __streamexec::__length(__n, __x);                                  \
+        return isinf(__length) ? 0x1p-32 / __streamexec::__length(__n, __x, 0x1p-32) : 1 / __length; \
+    }                                                                                              \
+    __SE_OVERRIDE _Tp cyl_bessel_i1##f(_Tp __x) { return copysign(__ocml_i1_f##bits(fabs(__x)), __x); } \
     __SE_IN_STD(_Tp, f, bits)
 #define __SE_IN_STD(_Tp, f, bits)                                                                  \
     __SE_OVERRIDE _Tp expm1##f(_Tp __x) { return __x == 0 ? __x : __ocml_expm1_f##bits(__x); }     \
@@ -84,4 +88,6 @@ __SE_FLOAT(jn) __SE_FLOAT(yn)
 __SE_FUNCTION void sincos(float __x, float* __s, float* __c) { sincosf(__x, __s, __c); }
 __SE_FUNCTION void sincospi(float __x, float* __s, float* __c) { sincospif(__x, __s, __c); }
 
+// HIP's takes a subnormal number for zero.
+__SE_OVERRIDE float __log2f(float __x) { return __builtin_log2f(__x); }
 __SE_FUNCTION float __tanhf(float __x) { return tanhf(__x); }

@@ -110,12 +110,13 @@ template <class _Mask, class _Tp> __SE_FN auto __se_match_all(_Mask __mask, _Tp 
     return *__same ? __group : 0;
 }
 
-#define __SE_REDUCE(name, ...)                                                                    \
+// The product with `one` gives the value the type of CUDA's result.
+#define __SE_REDUCE(name, one, ...)                                                               \
     template <class _Mask, class _Tp> __SE_FN auto __se_reduce_##name(_Mask __mask, _Tp __x) {    \
-        return __streamexec::reduced(__mask, +__x, [](auto __a, auto __b) { return __VA_ARGS__; }); \
+        return __streamexec::reduced(__mask, __x * one, [](auto __a, auto __b) { return __VA_ARGS__; }); \
     }
-__SE_REDUCE(add, __a + __b) __SE_REDUCE(min, __b < __a ? __b : __a) __SE_REDUCE(max, __a < __b ? __b : __a)
-__SE_REDUCE(and, __a & __b) __SE_REDUCE(or, __a | __b) __SE_REDUCE(xor, __a ^ __b)
+__SE_REDUCE(add, 1, __a + __b) __SE_REDUCE(min, 1, __b < __a ? __b : __a) __SE_REDUCE(max, 1, __a < __b ? __b : __a)
+__SE_REDUCE(and, 1u, __a & __b) __SE_REDUCE(or, 1u, __a | __b) __SE_REDUCE(xor, 1u, __a ^ __b)
 #undef __SE_REDUCE
 
 __SE_FN void __se_syncwarp(unsigned long long = 0) {
