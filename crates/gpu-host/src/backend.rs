@@ -6,6 +6,7 @@ use gpu_core::backend::OpenDevices;
 use gpu_core::{Backend, CompileOptions, Device, DeviceInfo, Error, ErrorKind, Image, Result};
 
 use crate::compile::{Compiler, compile};
+use crate::image::Target;
 use crate::{HostDevice, HostOptions, NAME, info};
 
 static OPEN: LazyLock<OpenDevices> = LazyLock::new(OpenDevices::default);
@@ -47,7 +48,7 @@ impl Backend for HostBackend {
     }
 
     fn compile(&self, source: &str, target: &str, options: &CompileOptions) -> Result<Image> {
-        compile(None, source, target, options, false)
+        compile(None, source, Target::parse(target)?, options, false)
     }
 
     fn components(&self) -> Vec<(String, Result<String>)> {

@@ -18,7 +18,7 @@ use gpu_core::{
 };
 
 use crate::check::{Ledger, MARGIN};
-use crate::image::{Kernel, Module};
+use crate::image::{Kernel, Module, Target};
 use crate::memory::{Fill, Heap, Transfer, address_of, pointer_to};
 use crate::run::{self, Launch};
 use crate::stream::{Event, Executor, Queue, Task, Work};
@@ -49,6 +49,10 @@ impl HostDevice {
             streams: RwLock::default(),
             info,
         })
+    }
+
+    fn compile_for(&self, target: Target, source: &str, options: &CompileOptions) -> Result<Image> {
+        compile::compile(self.compiler.as_deref(), source, target, options, self.ledger().is_some())
     }
 
     fn ledger(&self) -> Option<&Arc<Ledger>> {
@@ -259,7 +263,14 @@ unsafe impl RawDevice for HostDevice {
 
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image> {
         let target = options.target.as_deref().unwrap_or(&self.info.target);
-        compile::compile(self.compiler.as_deref(), source, target, options, self.ledger().is_some())
+        self.compile_for(Target::parse(target)?, source, options)
+    }
+
+    fn compile_to_load(&self, source: &str, options: &CompileOptions) -> Result<Image> {
+        match &options.target {
+            Some(_) => self.compile(source, options),
+            None => self.compile_for(Target::fastest()?, source, options),
+        }
     }
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<LoadedModule> {

@@ -13,6 +13,9 @@ pub(crate) struct Workers {
     helpers: OnceLock<Option<ThreadPool>>,
 }
 
+/// Claims the next piece of a job, if one is left.
+pub(crate) type Pieces<'a> = &'a (dyn Fn() -> Option<Range<u64>> + Sync);
+
 struct Job<F> {
     work: F,
     count: u64,
@@ -42,9 +45,20 @@ impl Workers {
     where
         F: Fn(Range<u64>) + Send + Sync + 'static,
     {
+        self.deal(count, least, move |first, more| {
+            std::iter::successors(Some(first), |_| more()).for_each(&work);
+        });
+    }
+
+    /// Like [`share`](Self::share), but each thread calls `work` once, with its first piece and a way
+    /// to claim more. Pieces that it leaves unclaimed are skipped.
+    pub(crate) fn deal<F>(&self, count: u64, least: u64, work: F)
+    where
+        F: Fn(Range<u64>, Pieces<'_>) + Send + Sync + 'static,
+    {
         let threads = count.div_ceil(least).min(self.threads as u64);
         let Some(helpers) = (threads > 1).then(|| self.helpers()).flatten() else {
-            return work(0..count);
+            return work(0..count, &|| None);
         };
         let (next, done, owner) = (AtomicU64::new(0), AtomicU64::new(0), thread::current());
         let job = Arc::new(Job { work, count, least, threads, next, done, owner });
@@ -67,20 +81,28 @@ impl Workers {
     }
 }
 
-impl<F: Fn(Range<u64>)> Job<F> {
+impl<F: Fn(Range<u64>, Pieces<'_>) + Sync> Job<F> {
     fn take_part(&self) {
         // Pieces shrink as the work runs out, so that threads end together.
         let end = |start: u64| {
             let left = self.count - start;
             start + (left / (4 * self.threads)).max(self.least).min(left)
         };
-        let claim = |start| (start < self.count).then(|| end(start));
-        while let Ok(start) = self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim) {
-            let len = end(start) - start;
-            (self.work)(start..start + len);
-            if self.done.fetch_add(len, Ordering::Release) + len == self.count {
-                self.owner.unpark();
-            }
+        let claimed = AtomicU64::new(0);
+        let claim = || {
+            let advance = |start| (start < self.count).then(|| end(start));
+            let start =
+                self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance).ok()?;
+            claimed.fetch_add(end(start) - start, Ordering::Relaxed);
+            Some(start..end(start))
+        };
+        // A helper that comes too late must not start: the owner may have gone on already.
+        let Some(first) = claim() else { return };
+        (self.work)(first, &claim);
+        while claim().is_some() {}
+        let len = claimed.into_inner();
+        if self.done.fetch_add(len, Ordering::Release) + len == self.count {
+            self.owner.unpark();
         }
     }
 }

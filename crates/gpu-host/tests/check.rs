@@ -124,6 +124,41 @@ planted! {
 }
 
 #[test]
+fn wrong_masks_and_undefined_arithmetic_are_found_at_their_line() -> Result<()> {
+    let cases = [
+        ("__shfl_sync(0xffff, t, 0)", 16, "lane 16 calls a warp operation whose mask 0x0000ffff"),
+        ("__ballot_sync(~4u, 1)", 2, "lane 2 calls a warp operation whose mask 0xfffffffb"),
+        (
+            "t < 16 ? __shfl_sync(0xffff, t, 20) : 0",
+            0,
+            "a shuffle with the mask 0x0000ffff reads lane 20",
+        ),
+        (
+            "t < 8 ? __shfl_xor_sync(0xff, t, 8) : 0",
+            0,
+            "a shuffle with the mask 0x000000ff reads lane 8",
+        ),
+        ("1u << t", 32, "shift of a 32-bit integer by 32"),
+        ("1ll >> (3 - t)", 4, "shift of a 64-bit integer by -1"),
+        ("2147483640 + t", 8, "signed integer overflow"),
+        ("t * 0x8000000", 16, "signed integer overflow"),
+        ("in[0] * t * 1e9f", 3, "conversion of a floating-point value"),
+    ];
+    let kernel = |(number, (value, ..)): (usize, &(&str, u32, &str))| {
+        format!(
+            "__global__ void k{number}(float* out, const float* in, float*) {{ \
+             const int t = threadIdx.x; const int value = {value}; out[t] = value; }}\n"
+        )
+    };
+    let image = compile("k.cu", &cases.iter().enumerate().map(kernel).collect::<String>());
+    for (number, (_, thread, words)) in cases.iter().enumerate() {
+        let (line, who) = (format!("k.cu:{}: {words}", number + 1), format!("thread [{thread}, 0"));
+        fails(Rig::new(&image, &format!("k{number}"))?.run(), DeviceFault, &[&line, &who]);
+    }
+    Ok(())
+}
+
+#[test]
 fn sound_kernels_pass_and_give_their_results() -> Result<()> {
     let image = compile("sound.cu", SOUND);
     for rest in SOUND.split("\nKERNEL(").skip(1) {

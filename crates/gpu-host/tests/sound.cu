@@ -107,3 +107,17 @@ KERNEL(locals_variables_strings_and_the_heap) {
     out[INDEX] = sum(local, "ab") + sum(block, "ab") - 1;
     free(block);
 }
+
+KERNEL(a_reduction_among_some_lanes) {
+    const bool takes_part = threadIdx.x % 32 < 16;
+    const unsigned mask = __ballot_sync(~0u, takes_part);
+    float sum = in[INDEX];
+    if (takes_part)
+        for (int by = 8; by > 0; by /= 2) sum += __shfl_down_sync(mask, sum, by);
+    out[INDEX] = threadIdx.x % 32 != 0 || sum == 16;
+}
+
+KERNEL(arithmetic_that_is_defined) {
+    const unsigned wrapped = 0xffffffffu + threadIdx.x + 1;
+    out[INDEX] = wrapped == threadIdx.x && __float2int_rz(in[0] * 1e20f) == 2147483647 && (-1 << wrapped % 32) < 0;
+}

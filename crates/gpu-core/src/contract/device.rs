@@ -188,6 +188,12 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// Compiles CUDA C++ for this device, or for [`CompileOptions::target`] where that is set.
     fn compile(&self, source: &str, options: &CompileOptions) -> Result<Image>;
 
+    /// Like [`compile`](Self::compile), which is the default, for an image that is loaded on this
+    /// device and that the user never sees. It may use what only this machine has, such as AVX-512.
+    fn compile_to_load(&self, source: &str, options: &CompileOptions) -> Result<Image> {
+        self.compile(source, options)
+    }
+
     /// Loads compiled code, and keeps no pointer into `image`. Code for another kind of device is
     /// an [`InvalidImage`](crate::ErrorKind::InvalidImage) error.
     ///

@@ -58,16 +58,24 @@ impl Device {
 
     /// Like [`compile`](Self::compile), with options.
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
-        let image = self.compile_image(source, options)?;
+        let image = self.run_compiler(options, |raw| raw.compile_to_load(source, options))?;
         // SAFETY: it is the compiler's own output, which by its contract runs nothing on loading.
         unsafe { self.load(&image) }
     }
 
     /// Compiles for this device, and gives the code without loading it.
     pub fn compile_image(&self, source: &str, options: &CompileOptions) -> Result<Image> {
+        self.run_compiler(options, |raw| raw.compile(source, options))
+    }
+
+    fn run_compiler(
+        &self,
+        options: &CompileOptions,
+        compile: impl FnOnce(&dyn crate::backend::RawDevice) -> Result<Image>,
+    ) -> Result<Image> {
         let _span =
             Span::on_driver(self.driver(), || Work::Compile { source: options.source_name() });
-        self.driver().call(|raw| raw.compile(source, options))
+        self.driver().call(compile)
     }
 
     /// Loads compiled code.

@@ -18,10 +18,20 @@ template <class T, class Change> inline T update(T* at, Change change) {
             return bits<T>(old);
     }
 }
+
+// Returns `old`, which an operation has just found at `at`. The caller may be in a loop that waits for
+// another thread to change it.
+template <class T> inline T seen(T* at, T old) {
+    if constexpr (!__is_class(T)) {
+        typedef typename Word<sizeof(T)>::Type W;
+        polled(__atomic_load_n((W*)at, __ATOMIC_RELAXED) == bits<W>(old));
+    }
+    return old;
+}
 }
 
 #define __SE_ATOMIC(T, name, ...)                                                           \
-    __SE_FN T name(T* __at, T __v) { return __VA_ARGS__; }                                  \
+    __SE_FN T name(T* __at, T __v) { return __se::seen<T>(__at, __VA_ARGS__); }             \
     __SE_FN T name##_block(T* __at, T __v) { return name<>(__at, __v); }                    \
     __SE_FN T name##_system(T* __at, T __v) { return name<>(__at, __v); }
 #define __SE_ATOMIC_LOOP(T, name, next) \
@@ -31,7 +41,7 @@ template <class T, class Change> inline T update(T* at, Change change) {
     __SE_FN T atomicCAS(T* at, T expected, T value) {                                       \
         __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQ_REL,          \
                                     __ATOMIC_ACQUIRE);                                      \
-        return expected;                                                                    \
+        return __se::seen(at, expected);                                                    \
     }                                                                                       \
     __SE_FN T atomicCAS_block(T* at, T expected, T value) { return atomicCAS<>(at, expected, value); } \
     __SE_FN T atomicCAS_system(T* at, T expected, T value) { return atomicCAS<>(at, expected, value); }

@@ -32,6 +32,44 @@ template <class T> struct Argument {
     __attribute__((always_inline)) T& get() { return *(T*)bytes; }
 };
 
+// Clang knows less of a pointer that it has read as bytes, and then vectorises nothing.
+template <class T> struct Argument<T*> {
+    struct __attribute__((packed)) Unaligned { T* pointer; };
+    T* pointer;
+    __attribute__((always_inline)) explicit Argument(const char*& next) : pointer(((const Unaligned*)next)->pointer) {
+        next += sizeof pointer;
+    }
+    __attribute__((always_inline)) T*& get() { return pointer; }
+};
+
+#ifndef __SE_CHECK
+// If the thread that has just ended is a fiber, waits for the next block and returns true.
+__SE_ALWAYS bool next_block() {
+    if (!fiber) return false;
+    const Context* const c = wait(EXIT, 0, 0, 0).context;
+    set_block(c->first_block[0], c->first_block[1], c->first_block[2]);
+    strides = 0;
+    return true;
+}
+
+// The same loop as in `Kernel::Run`, with a real call for each thread.
+__attribute__((noinline, cold)) static inline void run_calls(Context* c, void (*thread)(const char*)) {
+    for (unsigned b = c->first_block[0]; b < c->end_block_x; b++) {
+        set_block(b, c->first_block[1], c->first_block[2]);
+        for (unsigned z = c->first_thread[2]; z < c->end_thread[2]; z++) {
+            for (unsigned y = c->first_thread[1]; y < c->end_thread[1]; y++) {
+                for (unsigned x = c->first_thread[0]; x < c->end_thread[0]; x++) {
+                    start_thread(x, y, z, b * c->block[0] + x);
+                    set_current(c, nullptr);
+                    do thread(c->args);
+                    while (next_block());
+                }
+            }
+        }
+    }
+}
+#endif
+
 template <class Signature, Signature* kernel> struct Kernel;
 
 template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
@@ -48,36 +86,41 @@ template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
 
     static void entry(Context* c) { run_threads(c, thread); }
 #else
-    // Runs a row of blocks, until a thread that had to wait for others has ended.
+    struct Call {
+        __attribute__((always_inline)) Call(Argument<P>... args) {
+            void (*volatile never_inlined)(P...) = kernel;
+            never_inlined(args.get()...);
+        }
+    };
+
+    static void thread(__attribute__((unused)) const char* next) { Call{Argument<P>(next)...}; }
+
+    // Runs the threads that the context names, as a plain loop. A thread that has to wait becomes a
+    // fiber and never comes back to that loop: it goes on as the same thread of each later block.
     struct Run {
         __attribute__((always_inline)) Run(Context* c, Argument<P>... args) {
-            const unsigned width = blockDim.x, height = blockDim.y, depth = blockDim.z;
-            unsigned x = c->first_thread[0], y = c->first_thread[1], z = c->first_thread[2];
-            if (width > 1024 || x > 1024) __builtin_unreachable();
-            resumed = false;
-            blockIdx.y = c->first_block[1];
-            blockIdx.z = c->first_block[2];
-            for (unsigned b = c->first_block[0], end = c->end_block_x; b < end; b++, z = 0) {
-                blockIdx.x = b;
-                for (; z < depth; z++, y = 0) {
-                    threadIdx.z = z;
-                    for (; y < height; y++, x = 0) {
-                        threadIdx.y = y;
-                        // GCC vectorises only where it sees that the usual index cannot wrap.
-                        if (__builtin_expect(b * width < 0x7ffff000u, 1)) {
-                            if (x > 1024) __builtin_unreachable();
-                            for (; x < width; x++) {
-                                threadIdx.x = x;
-                                kernel(args.get()...);
-                                if (resumed) return;
-                            }
-                        } else {
-                            void (*volatile never_inlined)(P...) = kernel;
-                            for (; x < width; x++) {
-                                threadIdx.x = x;
-                                never_inlined(args.get()...);
-                                if (resumed) return;
-                            }
+            const unsigned width = c->block[0], end = c->end_block_x;
+            if (__builtin_expect((u64)end * width > 0x7ffff000 || is_lockstep(c), 0)) {
+                run_calls(c, thread);
+                return;
+            }
+            // GCC vectorises only where it sees that an index cannot wrap, so the loop's are signed.
+            // It also has to be the loop's own variable that `if (i < n)` tests: then the loop is cut
+            // in two at `n`, and the test is gone from both parts.
+            const int first_x = c->first_thread[0] & 1023, end_x = c->end_thread[0] & 2047;
+            const unsigned first_y = c->first_thread[1], end_y = c->end_thread[1];
+            const unsigned first_z = c->first_thread[2], end_z = c->end_thread[2];
+            const unsigned block_y = c->first_block[1], block_z = c->first_block[2];
+            if (first_x >= end_x || first_y >= end_y || first_z >= end_z) __builtin_unreachable();
+            for (unsigned b = c->first_block[0]; b < end; b++) {
+                const int base = b * width & 0x7fffffff;
+                set_block(b, block_y, block_z);
+                for (unsigned z = first_z; z < end_z; z++) {
+                    for (unsigned y = first_y; y < end_y; y++) {
+                        for (int x = first_x, global = base + first_x; global < base + end_x; x++, global++) {
+                            start_thread(x, y, z, global);
+                            do kernel(args.get()...);
+                            while (next_block());
                         }
                     }
                 }

@@ -1,57 +1,41 @@
 // The built-in variables, barriers and faults: everything that talks to the scheduler.
 #pragma once
 
+#define __SE_ALWAYS static inline __attribute__((always_inline))
+
 #include "context.h"
 
+namespace __se {
+// Where a thread is after it has waited.
+struct Resumed {
+    const Context* context;
+    unsigned rank;
+};
+}
+
 #ifdef __SE_CHECK
-// check/threads.h has these. To a thread they are constant, and reading a constant calls no hook.
-// Nothing with a constructor counts as constant, so the sizes are of a type that converts to `dim3`.
-#pragma GCC visibility push(hidden)
-extern const __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
-namespace __se {
-extern __thread Context* const context;
-unsigned suspend(Request request, u64 value, unsigned mask, unsigned line);
-void run_threads(Context* context, void (*thread)(const char* args));
-}
-#pragma GCC visibility pop
+#include "check/waiting.h"
 #else
-// Each is static and its address is never taken, so the compiler knows that no pointer reaches it
-// and keeps it in a register through the loop over a block's threads.
-static __thread uint3 threadIdx;
-static __thread uint3 blockIdx;
-static __thread dim3 blockDim{0, 0, 0};
-static __thread dim3 gridDim{0, 0, 0};
-namespace __se {
-static __thread Context* context;
-// Whether the running thread was ever suspended. If so, the threads after it have other fibers.
-static __thread bool resumed;
-}
+#include "waiting.h"
 #endif
+#ifdef __SE_LOCKSTEP
+#include "lockstep.h"
+#endif
+
 static constexpr int warpSize = 32;
 
 namespace __se {
-static inline unsigned thread_rank() {
-    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+// A thread calls this each time that it looks at memory which another thread may be about to change.
+// Every so often, the block's other threads get to run. A thread that changes the memory itself is
+// rarely polling, so that counts for less.
+__SE_ALWAYS void polled(bool is_unchanged = true) {
+    if (__builtin_expect(count_poll(is_unchanged ? 1024 : 1), 0)) sleep();
 }
-
-#ifndef __SE_CHECK
-// Lets other threads of the block run until the request is met. Gives the caller's rank.
-static inline __attribute__((always_inline)) unsigned
-suspend(Request request, u64 value, unsigned mask, unsigned line) {
-    const unsigned x = threadIdx.x, y = threadIdx.y, z = threadIdx.z, rank = thread_rank();
-    context->suspend(context, request | rank << 8, blockIdx.x, value, mask | (u64)line << 32);
-    threadIdx.x = x;
-    threadIdx.y = y;
-    threadIdx.z = z;
-    resumed = true;
-    return rank;
-}
-#endif
 
 __attribute__((noreturn, cold)) static inline void
 fail(const char* what, const char* file, unsigned line) {
     const Failure failure = {what, file};
-    suspend(FAIL, (u64)&failure, 0, line);
+    context->suspend(context, FAIL | thread_rank() << 8, blockIdx.x, (u64)&failure, (u64)line << 32);
     __builtin_unreachable();
 }
 
@@ -71,20 +55,7 @@ struct Location {
 }
 
 // The version of the image's format, as in src/image/contents.rs, and its instruction set.
-extern "C" __attribute__((visibility("default"))) const unsigned streamexec_host_image[2] = {1, __SE_TARGET};
-
-#ifndef __SE_CHECK
-// Readies this system thread for a launch.
-extern "C" __attribute__((visibility("default"))) void streamexec_attach(__se::Context* context) {
-    __se::context = context;
-    gridDim.x = context->grid[0];
-    gridDim.y = context->grid[1];
-    gridDim.z = context->grid[2];
-    blockDim.x = context->block[0];
-    blockDim.y = context->block[1];
-    blockDim.z = context->block[2];
-}
-#endif
+extern "C" __attribute__((visibility("default"))) const unsigned streamexec_host_image[2] = {2, __SE_TARGET};
 
 // The compiler calls this in place of a division that would end the process with SIGFPE.
 extern "C" __attribute__((used, cold, no_sanitize("thread", "alignment"))) void
@@ -93,13 +64,18 @@ __ubsan_handle_divrem_overflow_abort(void* data, void*, void*) {
     __se::fail("integer division by zero", at->file, at->line);
 }
 
+// And this where a function that has to return a value ends without one.
+extern "C" __attribute__((used, cold, no_sanitize("thread", "alignment"))) void __ubsan_handle_missing_return(void* data) {
+    const __se::Location* at = (const __se::Location*)data;
+    __se::fail("the function ends without returning a value", at->file, at->line);
+}
+
 #define __SE_LINE unsigned __line = __builtin_LINE()
 
-static inline void __syncthreads(__SE_LINE) { __se::suspend(__se::BARRIER, 0, 0, __line); }
+__SE_ALWAYS void __syncthreads(__SE_LINE) { __se::wait(__se::PLAIN_BARRIER, 0, 0, __line); }
 
 static inline int __syncthreads_count(int predicate, __SE_LINE) {
-    __se::suspend(__se::BARRIER, predicate != 0, 0, __line);
-    return __se::context->barrier_votes;
+    return __se::wait(__se::BARRIER, predicate != 0, 0, __line).context->barrier_votes;
 }
 
 static inline int __syncthreads_and(int predicate, __SE_LINE) {
@@ -110,12 +86,12 @@ static inline int __syncthreads_or(int predicate, __SE_LINE) {
     return __syncthreads_count(predicate, __line) != 0;
 }
 
-static inline void __nanosleep(unsigned) { __se::suspend(__se::SLEEP, 0, 0, 0); }
+static inline void __nanosleep(unsigned) { __se::sleep(); }
 
 // A block's threads share one system thread, so only the compiler has to be held back.
-static inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
-static inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-static inline void __threadfence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+static inline void __threadfence_block() { __se::polled(), __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+static inline void __threadfence() { __se::polled(), __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+static inline void __threadfence_system() { __threadfence(); }
 
 __attribute__((noreturn)) static inline void __trap(const char* file = __builtin_FILE(), __SE_LINE) {
     __se::fail("trap", file, __line);

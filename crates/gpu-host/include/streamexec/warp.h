@@ -16,29 +16,43 @@ template <class T> inline u64 widen(T value) {
     return wide;
 }
 
-static inline Exchange exchange(Request request, u64 mask, u64 value, unsigned line) {
-    const unsigned rank = suspend(request, value, (unsigned)mask, line);
-    const WarpOutcome& warp = context->warps[rank / 32];
-    const unsigned group = warp.groups[rank % 32];
-    return {rank % 32, group, warp.votes & group, warp.values};
+__SE_ALWAYS Exchange exchange(Request request, u64 mask, u64 value, unsigned line) {
+    const Resumed self = wait(request, value, (unsigned)mask, line);
+    const WarpOutcome& warp = self.context->warps[self.rank / 32];
+    if (request == WHOLE_WARP) return {self.rank % 32, ~0u, 0, warp.values};
+    const unsigned group = warp.groups[self.rank % 32];
+    return {self.rank % 32, group, warp.votes & group, warp.values};
 }
 
-// The lane that each kind of shuffle reads, in a warp cut into parts of `width` lanes.
+// An exchange whose caller needs only the values. With a full mask the scheduler has less to do.
+__SE_ALWAYS Exchange exchange_values(u64 mask, u64 value, unsigned line) {
+#ifndef __SE_CHECK
+    if ((unsigned)mask == ~0u) return exchange(WHOLE_WARP, mask, value, line);
+#endif
+    return exchange(MASKED, mask, value, line);
+}
+
+// The lane that each kind of shuffle reads. As in PTX's `shfl.sync`, only five bits of the width and
+// of the operand count, so a width of 64 is one of 32.
+static inline unsigned segment_bits(unsigned width) { return (32 - width) & 31; }
+static inline unsigned first_lane(unsigned lane, unsigned width) { return lane & segment_bits(width); }
+static inline unsigned last_lane(unsigned lane, unsigned width) { return lane | (segment_bits(width) ^ 31); }
+
 static inline unsigned lane_at(unsigned lane, unsigned source, unsigned width) {
-    return (lane & ~(width - 1)) | (source & (width - 1));
+    return first_lane(lane, width) | (source % 32 & ~segment_bits(width));
 }
 static inline unsigned lane_up(unsigned lane, unsigned delta, unsigned width) {
-    return (lane & (width - 1)) >= delta % 32 ? lane - delta % 32 : lane;
+    return lane >= first_lane(lane, width) + delta % 32 ? lane - delta % 32 : lane;
 }
 static inline unsigned lane_down(unsigned lane, unsigned delta, unsigned width) {
-    return (lane & (width - 1)) + delta % 32 < width ? lane + delta % 32 : lane;
+    return lane + delta % 32 <= last_lane(lane, width) ? lane + delta % 32 : lane;
 }
 static inline unsigned lane_xor(unsigned lane, unsigned flip, unsigned width) {
-    return (lane ^ flip % 32) <= (lane | (width - 1)) ? lane ^ flip % 32 : lane;
+    return (lane ^ flip % 32) <= last_lane(lane, width) ? lane ^ flip % 32 : lane;
 }
 
+// A lane that took no part reads as zero.
 template <class T> inline T read_lane(const Exchange& e, unsigned lane, T value) {
-    lane %= 32;
     const u64 wide = e.group >> lane & 1 ? e.values[lane] : 0;
     __builtin_memcpy((void*)&value, &wide, sizeof value);
     return value;
@@ -61,21 +75,25 @@ template <> struct Shuffled<unsigned short> { typedef int Type; };
 }
 
 // Masks are 64 bits wide so that HIP's fit. The forms with no mask are HIP's too.
-#define __SE_SHUFFLE(name, source)                                                          \
+#define __SE_SHUFFLE(name, source, allowed)                                                 \
     template <class T, class R = typename __se::Shuffled<T>::Type>                          \
     inline R name##_sync(__se::u64 mask, T value, unsigned by, int width = 32, __SE_LINE) { \
-        const auto e = __se::exchange(__se::MASKED, mask, __se::widen<R>(value), __line);   \
-        return __se::read_lane<R>(e, __se::source(e.lane, by, (width - 1u) % 32 + 1), value);               \
+        const auto e = __se::exchange_values(mask, __se::widen<R>(value), __line);          \
+        const unsigned lane = __se::source(e.lane, by, width);                              \
+        __se::check_source_lane(lane, allowed, mask);                                       \
+        return __se::read_lane<R>(e, lane, value);                                          \
     }                                                                                       \
     template <class T, class R = typename __se::Shuffled<T>::Type>                          \
     inline R name(T value, unsigned by, int width = 32, __SE_LINE) {                        \
         const auto e = __se::exchange(__se::CONVERGED, 0, __se::widen<R>(value), __line);   \
-        return __se::read_lane<R>(e, __se::source(e.lane, by, (width - 1u) % 32 + 1), value);               \
+        return __se::read_lane<R>(e, __se::source(e.lane, by, width), value);               \
     }
-__SE_SHUFFLE(__shfl, lane_at)
-__SE_SHUFFLE(__shfl_up, lane_up)
-__SE_SHUFFLE(__shfl_down, lane_down)
-__SE_SHUFFLE(__shfl_xor, lane_xor)
+// Scans and reductions shift values in from lanes that take no part, and then do not use them. So the
+// checks let those shuffles read any lane.
+__SE_SHUFFLE(__shfl, lane_at, e.group)
+__SE_SHUFFLE(__shfl_up, lane_up, ~0u)
+__SE_SHUFFLE(__shfl_down, lane_down, ~0u)
+__SE_SHUFFLE(__shfl_xor, lane_xor, mask)
 #undef __SE_SHUFFLE
 
 #define __SE_VOTE(R, name, result)                                                          \
@@ -94,7 +112,7 @@ __SE_VOTE(int, __uni, e.votes == 0 || e.votes == e.group)
 #undef __SE_VOTE
 
 __SE_FN void __syncwarp(__se::u64 mask = 0xffffffff, __SE_LINE) {
-    __se::suspend(__se::MASKED, 0, (unsigned)mask, __line);
+    __se::exchange_values(mask, 0, __line);
 }
 
 __SE_FN unsigned __activemask(__SE_LINE) { return __se::exchange(__se::CONVERGED, 0, 0, __line).group; }

@@ -22,6 +22,14 @@ pub(super) mod problem {
     pub(in crate::check) const MISALIGNED: u32 = 1;
     pub(in crate::check) const UNWRITTEN: u32 = 2;
     pub(in crate::check) const RACE: u32 = 3;
+    pub(in crate::check) const DIVERGENCE: u32 = 4;
+    /// A lane calls a warp operation whose mask leaves it out.
+    pub(in crate::check) const OUTSIDE_MASK: u32 = 5;
+    /// A shuffle reads a lane that takes no part in it.
+    pub(in crate::check) const ABSENT_LANE: u32 = 6;
+    pub(in crate::check) const SHIFT: u32 = 7;
+    pub(in crate::check) const OVERFLOW: u32 = 8;
+    pub(in crate::check) const CONVERSION: u32 = 9;
 }
 
 /// Memory that the kernel may touch.
@@ -49,8 +57,10 @@ pub(super) struct Event {
 pub(super) struct Fault {
     pub(super) problem: u32,
     pub(super) block: [u32; 3],
+    /// For a warp operation, a lane. For a shift, its count.
     pub(super) address: u64,
-    /// For a misaligned access, the alignment.
+    /// For a misaligned access, the alignment. For a warp operation, its mask. For a shift, the width
+    /// of its type.
     pub(super) len: u64,
     pub(super) event: Event,
     /// The other side of a race or of a divergent barrier.

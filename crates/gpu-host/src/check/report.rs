@@ -5,8 +5,49 @@ use super::abi::{Event, Fault, Region, problem, uses};
 use super::watch::{Owner, Watcher};
 
 pub(super) fn describe(watcher: &Watcher<'_>, fault: &Fault) -> String {
-    let Fault { address, len, block, ref event, ref earlier, .. } = *fault;
-    let [place, other] = [event, earlier].map(|event| watcher.module.lines.place(event.place));
+    let (what, detail) = describe_operation(fault).unwrap_or_else(|| {
+        let (what, position) = describe_access(watcher, fault);
+        (what, format!("at {position}"))
+    });
+    let place = watcher.module.lines.place(fault.event.place);
+    let (callers, block, thread) = (place.callers(), fault.block, fault.event.thread);
+    format!("{place}: {what}{callers}\n  in block {block:?}, thread {thread:?}\n  {detail}")
+}
+
+/// What went wrong and how to mend it, if it was a warp operation or arithmetic.
+fn describe_operation(&Fault { problem, address, len, .. }: &Fault) -> Option<(String, String)> {
+    let (what, help) = match problem {
+        problem::OUTSIDE_MASK => (
+            format!("lane {address} calls a warp operation whose mask {len:#010x} leaves it out"),
+            "a mask names every lane that makes the call",
+        ),
+        problem::ABSENT_LANE => (
+            format!(
+                "a shuffle with the mask {len:#010x} reads lane {address}, which takes no part"
+            ),
+            "on a GPU the value is undefined",
+        ),
+        problem::SHIFT => (
+            format!("shift of a {len}-bit integer by {}", address as i64),
+            "C++ leaves this undefined. A GPU shifts every bit out, and the CPU may not",
+        ),
+        problem::OVERFLOW => (
+            "signed integer overflow".into(),
+            "C++ leaves this undefined. A GPU usually wraps, and an unsigned type always does",
+        ),
+        problem::CONVERSION => (
+            "conversion of a floating-point value that its integer type cannot hold".into(),
+            "C++ leaves this undefined. A GPU saturates, as `__float2int_rz` does everywhere",
+        ),
+        _ => return None,
+    };
+    Some((what, format!("help: {help}")))
+}
+
+/// What went wrong with an access or a barrier, and where in memory or in the source.
+fn describe_access(watcher: &Watcher<'_>, fault: &Fault) -> (String, String) {
+    let Fault { address, len, ref event, ref earlier, .. } = *fault;
+    let other = watcher.module.lines.place(earlier.place);
     let (access, thread) = (access(event), earlier.thread);
     let meant = unwrapped(watcher, address).unwrap_or(address);
     let nearest = nearest(watcher, meant);
@@ -15,7 +56,7 @@ pub(super) fn describe(watcher: &Watcher<'_>, fault: &Fault) -> String {
         position += "\n  through an unsigned index that has wrapped around";
     }
     let sized = format!("{access} of {}", bytes(len));
-    let (what, detail) = match fault.problem {
+    match fault.problem {
         problem::STRAY => match nearest {
             Some((region, Owner::Constants)) if region.holds(address, len) => {
                 (format!("{sized} to a constant"), position)
@@ -39,13 +80,12 @@ pub(super) fn describe(watcher: &Watcher<'_>, fault: &Fault) -> String {
                 self::access(earlier)
             ),
         ),
-        _ => (
+        problem::DIVERGENCE => (
             "threads of a block wait at different barriers".into(),
             format!("{other}, thread {thread:?} waits{}", other.callers()),
         ),
-    };
-    let (callers, thread) = (place.callers(), event.thread);
-    format!("{place}: {what}{callers}\n  in block {block:?}, thread {thread:?}\n  at {detail}")
+        other => (format!("a fault of the unknown kind {other}"), position),
+    }
 }
 
 fn access(event: &Event) -> &'static str {

@@ -8,15 +8,16 @@ use gpu_core::{CompileOptions, Error, Image, Result};
 
 use super::folder::{BUILT_IN, Folder};
 use super::log::Log;
-use super::{Compiler, flags, headers};
+use super::{Compiler, assembly, flags, headers};
 use crate::image::Target;
 
 const KERNEL: &[&str] = &[
     "-D__SE_CHECK",
     "-g1",
-    "-fsanitize=thread,alignment",
+    "-fsanitize=thread,alignment,shift-exponent,signed-integer-overflow,float-cast-overflow",
     "-fno-sanitize-recover=alignment",
     "--param=tsan-instrument-func-entry-exit=0",
+    "--param=tsan-distinguish-volatile=1",
     "-Wno-tsan",
     "-fno-builtin-memcpy",
     "-fno-builtin-memmove",
@@ -100,7 +101,7 @@ pub(super) fn linker(
         folder.read(&object).map(Image::new)
     })?;
     let mut command = compiler.command();
-    command.args(WRAP).arg(folder.write("kernel.s", &adapt(&folder.hide_path(assembly)))?);
+    command.args(WRAP).arg(folder.write("kernel.s", &adapt(assembly))?);
     command.arg(folder.write("hooks.o", &hooks.bytes)?);
     Ok(command)
 }
@@ -110,7 +111,7 @@ pub(super) fn linker(
 fn adapt(assembly: &[u8]) -> Vec<u8> {
     let mut adapted = Vec::with_capacity(assembly.len());
     for (number, line) in assembly.split_inclusive(|&byte| byte == b'\n').enumerate() {
-        if line.starts_with(b"\t.section\t.init_array.00099,") {
+        if assembly::starts_sanitizers_constructors(line) {
             adapted.extend_from_slice(b"\t.data\n");
             continue;
         }

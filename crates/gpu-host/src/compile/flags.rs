@@ -32,6 +32,8 @@ pub(super) const ALWAYS: &[&str] = &[
     "-fno-builtin-llroundf",
     // Kernels read floats as `float4` and halves as integers, and GPU compilers let them.
     "-fno-strict-aliasing",
+    // A large frame must not step over the guard below its stack.
+    "-fstack-clash-protection",
     // Stacks are switched, and some systems turn these on by default.
     "-fno-stack-protector",
     "-fcf-protection=none",
@@ -44,17 +46,34 @@ pub(super) const ALWAYS: &[&str] = &[
 const GCC: &[&str] = &[
     "-fno-diagnostics-show-caret",
     "-ftrack-macro-expansion=0",
-    "-fstack-clash-protection",
     // Kernels are told apart by address, and no symbol may keep a library from being unloaded.
     "-fno-ipa-icf",
     "-fno-gnu-unique",
     "-Wno-psabi",
+    // Otherwise GCC assumes that a function with a barrier leaves its caller's shared memory alone.
+    "-fno-ipa-reference",
+    // Undefined arithmetic may give another value than on a GPU, but must not make a loop endless or
+    // have a function run into the next. `runtime.h` has the handler for the latter.
+    "-fno-aggressive-loop-optimizations",
+    "-fsanitize=return",
+];
+
+/// What has GCC vectorise the loop over a block's threads.
+const GCC_THREAD_LOOP: &[&str] = &[
+    // It cannot vectorise index arithmetic under a condition. With each part of `x < w && y < h` as a
+    // branch of its own, it moves one out of the loop, and cuts the loop in two at the other.
+    "--param=logical-op-non-short-circuit=0",
+    "--param=max-unswitch-insns=500",
+    // A short inner loop, as over a filter's taps, has to be unrolled first.
+    "--param=max-completely-peeled-insns=800",
+    "--param=vect-max-version-for-alias-checks=40",
 ];
 
 const CLANG: &[&str] = &[
     "-fno-caret-diagnostics",
     "-Qunused-arguments",
     "-Wno-pass-failed",
+    "-fno-strict-return",
     "-Wno-psabi",
     "-Wno-c++11-narrowing",
     // A conversion of a float to an integer saturates, as on a GPU.
@@ -81,6 +100,7 @@ pub(super) fn common(compiler: &Compiler, target: Target, options: &CompileOptio
     let groups = [
         ALWAYS,
         if compiler.is_clang() { CLANG } else { GCC },
+        if compiler.is_clang() { &[] } else { GCC_THREAD_LOOP },
         target.flags(),
         if options.fast_math { FAST_MATH } else { &[] },
         if options.line_info { &["-g1"] } else { &["-g0"] },

@@ -36,6 +36,7 @@ const OWN: &[(&str, &str)] = embed![
     "math.h",
     "mma.h",
     "streamexec/atomics.h",
+    "streamexec/check/waiting.h",
     "streamexec/constants.h",
     "streamexec/context.h",
     "streamexec/entry.h",
@@ -43,10 +44,13 @@ const OWN: &[(&str, &str)] = embed![
     "streamexec/half_conversions.h",
     "streamexec/implied.h",
     "streamexec/intrinsics.h",
+    "streamexec/lockstep.h",
     "streamexec/prelude.h",
     "streamexec/runtime.h",
     "streamexec/special.h",
+    "streamexec/switch.h",
     "streamexec/undefined.h",
+    "streamexec/waiting.h",
     "streamexec/warp.h",
 ];
 

@@ -7,6 +7,7 @@ use gpu_core::{CompileOptions, Error, ErrorKind, Result};
 use super::compiler::unavailable;
 use super::folder::Folder;
 
+#[derive(Clone)]
 pub(super) struct Log<'a> {
     source: &'a str,
     options: &'a CompileOptions,

@@ -1,6 +1,7 @@
 //! What the checks need to know of a module that was compiled with them.
 
 use std::mem::transmute;
+use std::sync::Arc;
 
 use object::{Object as _, ObjectSection, ObjectSymbol, SymbolKind};
 
@@ -29,7 +30,7 @@ pub(crate) struct Checked {
     pub(crate) variables: Vec<Object>,
     /// The sections that hold constants and strings.
     pub(crate) constants: Vec<Object>,
-    pub(crate) lines: Lines,
+    pub(crate) lines: Arc<Lines>,
 }
 
 pub(crate) struct Object {
@@ -41,7 +42,11 @@ pub(crate) struct Object {
 impl Checked {
     /// # Safety
     /// The image is the whole output of a checked compilation, and is loaded at `base`.
-    pub(super) unsafe fn read(image: &[u8], base: *const u8) -> Result<Self, Refusal> {
+    pub(super) unsafe fn read(
+        image: &[u8],
+        base: *const u8,
+        lines: Arc<Lines>,
+    ) -> Result<Self, Refusal> {
         let elf = Elf::parse(image)?;
         let anchor = elf.file.symbols().find(|symbol| symbol.name() == Ok(ANCHOR));
         let (Some(begin), Some(anchor)) = (elf.address_of(BEGIN), anchor) else {
@@ -72,7 +77,7 @@ impl Checked {
                 len: section.size(),
             }));
         }
-        let (anchor, lines) = (anchor.address(), Lines::new(&elf, base));
+        let anchor = anchor.address();
         Ok(Self { begin, anchor, shared, locals, variables, constants, lines })
     }
 }

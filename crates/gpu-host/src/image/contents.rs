@@ -1,6 +1,6 @@
 //! The kernels and variables of an image.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gpu_core::{KernelInfo, Param, ParamKind};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -11,9 +11,14 @@ use crate::run::{MAX_BLOCK_THREADS, MAX_SHARED_MEMORY};
 
 /// The exported pair of words: the format's version, and the [`Target`].
 pub(super) const MARK: &str = "streamexec_host_image";
-/// Changes whenever `Context` or `Record` does. `include/streamexec/runtime.h` has it too.
-const VERSION: u32 = 1;
+/// The newest format. It changes whenever `Context` or `Record` does, and earlier ones keep loading.
+/// `include/streamexec/runtime.h` has it too. Format 2 added the inline switch between threads.
+const VERSION: u32 = 2;
 const ATTACH: &str = "streamexec_attach";
+/// The function that a library exports if it expects the scheduler to locate its thread-locals.
+pub(crate) const FIND_THREAD_LOCALS: &str = "streamexec_thread_locals";
+/// Starts the name of a symbol at the address of each function that waits at `volatile` accesses.
+pub(crate) const LOCKSTEP: &str = "__se_lockstep.";
 /// The static variable in each kernel that describes it: `Record` in `include/streamexec/entry.h`.
 pub(crate) const RECORD: &str = "__se_record";
 /// With a number, the variable that points to the kernel of each name expression.
@@ -23,6 +28,8 @@ pub(crate) const INSTANCE: &str = "__se_instance_";
 pub(crate) struct Contents {
     pub(super) mark: u64,
     pub(super) attach: u64,
+    pub(super) find_thread_locals: Option<u64>,
+    pub(super) version: u32,
     pub(super) target: Target,
     pub(super) prints: bool,
     pub(super) is_checked: bool,
@@ -36,6 +43,7 @@ pub(super) struct KernelEntry {
     pub(super) symbol: String,
     pub(super) entry: u64,
     pub(super) info: KernelInfo,
+    pub(super) is_lockstep: bool,
     function: u64,
 }
 
@@ -53,15 +61,11 @@ impl Contents {
         let (Some(mark), Some(attach)) = (elf.address_of(MARK), elf.address_of(ATTACH)) else {
             return Err("it was not compiled by the host backend".into());
         };
-        let target = match (elf.word(mark)?, elf.word(mark.wrapping_add(4))?) {
-            (VERSION, 0) => Target::Baseline,
-            (VERSION, _) => Target::Avx2,
-            (other, _) => {
-                return Err(format!(
-                    "its format is version {other}, and this is version {VERSION}"
-                ));
-            }
-        };
+        let version = elf.word(mark)?;
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!("its format is version {version}, and this is version {VERSION}"));
+        }
+        let target = Target::from_mark(elf.word(mark.wrapping_add(4))?);
         inert::check(&elf.file)?;
         if elf.file.symbol_table().is_none() {
             return Err("its symbol table was stripped".into());
@@ -72,7 +76,19 @@ impl Contents {
         let (kernels, variables) = (kernels(&elf)?, variables(&elf));
         let instances = instances(&elf, &kernels)?;
         let is_checked = elf.address_of(super::checked::BEGIN).is_some();
-        Ok(Self { mark, attach, target, prints, is_checked, kernels, variables, instances })
+        let find_thread_locals = elf.address_of(FIND_THREAD_LOCALS);
+        Ok(Self {
+            mark,
+            attach,
+            find_thread_locals,
+            version,
+            target,
+            prints,
+            is_checked,
+            kernels,
+            variables,
+            instances,
+        })
     }
 }
 
@@ -91,6 +107,9 @@ fn kernels(elf: &Elf<'_>) -> Result<Vec<KernelEntry>, Refusal> {
     // A name with a dot is a part or a copy that the compiler made.
     let functions = symbols(elf, SymbolKind::Text).filter(|(name, ..)| !name.contains('.'));
     let functions: HashMap<u64, &str> = functions.map(|(name, at, _)| (at, name)).collect();
+    let lockstep =
+        elf.file.symbols().filter(|it| it.name().is_ok_and(|it| it.starts_with(LOCKSTEP)));
+    let lockstep: HashSet<u64> = lockstep.map(|symbol| symbol.address()).collect();
     let shared: Vec<_> = symbols(elf, SymbolKind::Tls).collect();
     let too_much = |bytes: u64| {
         format!("it declares {bytes} bytes of shared memory, and a block has {MAX_SHARED_MEMORY}")
@@ -117,7 +136,8 @@ fn kernels(elf: &Elf<'_>) -> Result<Vec<KernelEntry>, Refusal> {
         });
         info.params = Some((0..count).map(param).collect::<Result<_, Refusal>>()?);
         (info.static_shared_memory, info.max_dynamic_shared_memory) = (own as u32, left as u32);
-        kernels.push(KernelEntry { symbol: (*symbol).to_owned(), entry, info, function });
+        let (symbol, is_lockstep) = ((*symbol).to_owned(), lockstep.contains(&function));
+        kernels.push(KernelEntry { symbol, entry, info, is_lockstep, function });
     }
     Ok(kernels)
 }

@@ -1,5 +1,6 @@
 //! Finds the place in the source of an address in a module's code.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -67,6 +68,13 @@ impl Place {
     pub(crate) fn callers(&self) -> String {
         let callers = self.0.iter().skip(1);
         callers.map(|(file, line, _)| format!("\n  called from {file}:{line}")).collect()
+    }
+}
+
+/// The order of the source, in which a call comes where its caller has it.
+impl PartialOrd for Place {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.0.iter().rev().cmp(other.0.iter().rev()))
     }
 }
 

@@ -11,7 +11,8 @@ mod module;
 mod target;
 
 pub(crate) use checked::{Checked, Object};
-pub(crate) use contents::{Contents, INSTANCE, RECORD};
+pub(crate) use contents::{Contents, FIND_THREAD_LOCALS, INSTANCE, LOCKSTEP, RECORD};
+pub(crate) use lines::Lines;
 pub use listing::{Listing, inspect};
 pub(crate) use module::{Kernel, Module};
 pub(crate) use target::Target;

@@ -9,9 +9,10 @@ use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Result};
 use libloading::Library;
 
 use super::contents::{MARK, Variable};
-use super::{Checked, Contents, Target, library};
+use super::elf::Elf;
+use super::{Checked, Contents, Lines, Target, library};
 use crate::memory::address_of;
-use crate::run::{Attach, Entry};
+use crate::run::{Attach, Entry, FindThreadLocals};
 
 pub(crate) struct Module {
     kernels: HashMap<String, Arc<Kernel>>,
@@ -25,6 +26,13 @@ pub(crate) struct Kernel {
     pub(crate) info: KernelInfo,
     pub(crate) attach: Attach,
     pub(crate) entry: Entry,
+    pub(crate) find_thread_locals: Option<FindThreadLocals>,
+    /// Whether its threads jump to each other. Those of format 1 and checked ones call the scheduler.
+    pub(crate) switches_inline: bool,
+    /// Whether it waits at its `volatile` accesses, with hooks that need each thread to be a real call.
+    pub(crate) is_lockstep: bool,
+    /// Where those accesses are in the source.
+    pub(crate) lines: Option<Arc<Lines>>,
     pub(crate) prints: bool,
     pub(crate) checks: Option<Arc<Checked>>,
 }
@@ -50,8 +58,9 @@ impl Module {
         let contents = Contents::read(image).map_err(|cause| {
             refusal(cause).with_remedy("compile the source for the target `host`")
         })?;
-        if ![Target::Baseline, Target::best()].contains(&contents.target) {
-            return Err(refusal("it needs AVX2, which this processor lacks".into())
+        if contents.target > Target::best() {
+            let needs = if contents.target == Target::Avx2 { "AVX2" } else { "AVX-512" };
+            return Err(refusal(format!("it needs {needs}, which this processor lacks"))
                 .with_remedy("compile the source for the target `host:baseline`"));
         }
         if contents.is_checked != is_checked {
@@ -68,16 +77,34 @@ impl Module {
         let base =
             mark.map_err(|error| refusal(error.to_string()))?.wrapping_sub(contents.mark as usize);
         let at = |address: u64| base.wrapping_add(address as usize);
+        let lines = (is_checked || contents.kernels.iter().any(|kernel| kernel.is_lockstep))
+            .then(|| Elf::parse(image).map(|elf| Arc::new(Lines::new(&elf, base.addr() as u64))));
+        let lines = lines.transpose().map_err(refusal)?;
         // SAFETY: the image is loaded there, and its kernels are called only while it is.
-        let checks = is_checked.then(|| unsafe { Checked::read(image, base) }.map(Arc::new));
+        let read_checks = |lines| unsafe { Checked::read(image, base, lines) }.map(Arc::new);
+        let checks = lines.clone().filter(|_| is_checked).map(read_checks);
         let checks = checks.transpose().map_err(refusal)?;
+        let find_thread_locals = contents.find_thread_locals.map(|address| {
+            // SAFETY: `compile::assembly` defines the function with this type.
+            unsafe { transmute::<*const u8, FindThreadLocals>(at(address)) }
+        });
         let kernels = contents.kernels.into_iter().map(|kernel| {
             // SAFETY: the headers define both functions with this type.
             let [attach, entry] = [contents.attach, kernel.entry]
                 .map(|address| unsafe { transmute::<*const u8, Entry>(at(address)) });
-            let (symbol, info, prints) = (kernel.symbol, kernel.info, contents.prints);
-            let checks = checks.clone();
-            (symbol.clone(), Arc::new(Kernel { symbol, info, attach, entry, prints, checks }))
+            let loaded = Kernel {
+                symbol: kernel.symbol.clone(),
+                info: kernel.info,
+                attach,
+                entry,
+                find_thread_locals,
+                switches_inline: contents.version >= 2 && !is_checked,
+                is_lockstep: kernel.is_lockstep,
+                lines: lines.clone(),
+                prints: contents.prints,
+                checks: checks.clone(),
+            };
+            (kernel.symbol, Arc::new(loaded))
         });
         let globals = contents.variables.into_iter().map(|variable| {
             // SAFETY: the variable lies within a section of the loaded library.

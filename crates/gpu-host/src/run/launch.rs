@@ -1,7 +1,6 @@
 //! A queued launch, and how its blocks are dealt to system threads.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::{slice, thread};
 
@@ -9,9 +8,9 @@ use gpu_core::backend::RawLaunch;
 use gpu_core::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
-use super::block::Machine;
 use super::grid_barrier::GridBarrier;
-use super::occupancy;
+use super::machine::Blocks;
+use super::{occupancy, platform};
 use crate::check::{Ledger, Scope};
 use crate::image::Kernel;
 use crate::workers::{Workers, thread_builder};
@@ -31,7 +30,7 @@ pub(crate) struct Launch {
 /// A launch under way.
 pub(super) struct Running {
     pub(super) launch: Launch,
-    pub(super) grid_barrier: Option<GridBarrier>,
+    grid_barrier: Option<GridBarrier>,
     fault: Arc<OnceLock<Error>>,
 }
 
@@ -91,11 +90,13 @@ impl Launch {
         match &running.grid_barrier {
             // SAFETY: the caller's promise.
             Some(barrier) => unsafe { running.run_at_once(barrier) },
-            // SAFETY: the caller's promise, which holds until `share` returns.
-            None => workers.share(blocks, 1, move |blocks| unsafe { running.run_blocks(blocks) }),
+            None => workers.deal(blocks, 1, move |first, more| {
+                // SAFETY: the caller vouches for the kernel until `deal` returns.
+                unsafe { Blocks::new(first, more).run(&running) }
+            }),
         }
         if prints {
-            flush_c_output();
+            platform::flush_c_output();
         }
     }
 }
@@ -106,7 +107,7 @@ impl Running {
     unsafe fn run_at_once(&self, barrier: &GridBarrier) {
         let run = |block: u64| {
             // SAFETY: the caller's promise.
-            unsafe { self.run_blocks(block..block + 1) };
+            unsafe { Blocks::new(block..block + 1, &|| None).run(self) };
             barrier.leave();
         };
         thread::scope(|scope| {
@@ -121,11 +122,12 @@ impl Running {
         });
     }
 
-    /// # Safety
-    /// As for [`Launch::run`].
-    unsafe fn run_blocks(&self, blocks: Range<u64>) {
-        // SAFETY: the caller's promise.
-        unsafe { Machine::run(self, blocks) }
+    /// Waits for every other block of a cooperative launch.
+    pub(super) fn wait_for_grid(&self) {
+        match &self.grid_barrier {
+            Some(barrier) => barrier.wait(),
+            None => self.fail("a barrier across the grid needs a cooperative launch"),
+        }
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -136,17 +138,5 @@ impl Running {
     pub(super) fn fail(&self, cause: &str) {
         let message = format!("kernel `{}` failed: {cause}", self.launch.kernel.name());
         let _ = self.fault.set(Error::new(ErrorKind::DeviceFault, message));
-    }
-}
-
-/// A kernel's `printf` is the C library's, which holds text back unless it goes to a terminal.
-fn flush_c_output() {
-    #[cfg(target_os = "linux")]
-    {
-        unsafe extern "C" {
-            static stdout: *mut libc::FILE;
-        }
-        // SAFETY: the C library's own stream is always valid, and has a lock.
-        unsafe { libc::fflush(stdout) };
     }
 }

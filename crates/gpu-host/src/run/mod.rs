@@ -1,21 +1,29 @@
 //! Runs kernels.
 //!
-//! A kernel's entry point loops over a row of blocks and over their threads. A thread that has to
-//! wait for others calls back into the scheduler, which enters the kernel again on another stack for
-//! the next thread. All of a block's threads take turns on one system thread, so `__shared__` is
-//! thread-local.
+//! A kernel's entry point is a plain loop over a row of blocks and over their threads. A thread that
+//! has to wait for others becomes a *fiber*: it keeps the stack that it is on, and the scheduler enters
+//! the kernel again on a new stack for the threads after it. A fiber lives on as the same thread of
+//! each later block, so only a launch's first block pays for starting it.
+//!
+//! The fibers that can run are linked in a list. Each jumps straight to the next when it has to wait,
+//! and the last jumps to the scheduler, which looks at what they wait for and links the next list.
+//!
+//! All of a block's threads take turns on one system thread, so `__shared__` is thread-local.
+//! Only [`platform`] knows the operating system or the processor.
 
-mod block;
 mod context;
+mod fibers;
 mod grid_barrier;
 mod launch;
+mod machine;
+mod platform;
+mod scheduler;
 mod stacks;
-mod switch;
 mod warp;
 
-pub(crate) use context::{Attach, Entry};
+pub(crate) use context::{Attach, Entry, FindThreadLocals};
 pub(crate) use launch::Launch;
-pub(crate) use switch::IS_SUPPORTED;
+pub(crate) use platform::IS_SUPPORTED;
 
 use gpu_core::KernelInfo;
 

@@ -82,6 +82,24 @@ __attribute__((noinline)) static void check_atomic(const volatile void* at, u64 
     check_any(at, len, use | ATOMIC, place);
 }
 
+// A warp makes its `volatile` accesses in step, as it does without the checks. They order nothing.
+__attribute__((noinline)) static void check_volatile(void* at, u64 len, unsigned use, u64 place) {
+    suspend(LOCKSTEP, place, use == READ ? (u64)at : 0, 0);
+    check_any(at, len, use, place);
+}
+
+// What the compiler tells the handlers of undefined arithmetic.
+struct Operation {
+    const char* file;
+    unsigned line, column;
+    // Each has a kind, and then twice the logarithm of the width, plus one if it is signed.
+    const unsigned short* types[2];
+
+    // The built-in headers may rely on what the CPU does. src/compile/folder.rs names their folder.
+    bool is_users() const { return file[0] != '(' || file[1] != 'b'; }
+    unsigned bits(unsigned operand) const { return 1u << (types[operand][1] >> 1); }
+};
+
 struct Mismatch {
     const char* file;
     unsigned line, column;
@@ -94,7 +112,9 @@ using namespace __se;
 
 #define PLAIN(len)                                                              \
     void __tsan_read##len(void* at) { check<len, READ>(at, PLACE); }            \
-    void __tsan_write##len(void* at) { check<len, WRITE>(at, PLACE); }
+    void __tsan_write##len(void* at) { check<len, WRITE>(at, PLACE); }          \
+    void __tsan_volatile_read##len(void* at) { check_volatile(at, len, READ, PLACE); } \
+    void __tsan_volatile_write##len(void* at) { check_volatile(at, len, WRITE, PLACE); }
 
 #define CHANGE(bits, T, name, builtin)                                          \
     T __tsan_atomic##bits##_##name(T* at, T value, int) {                       \
@@ -159,6 +179,20 @@ void __ubsan_handle_type_mismatch_v1_abort(const Mismatch* data, u64 address) {
     const unsigned use = data->kind == 0 ? READ : data->kind == 1 ? WRITE : 0;
     stop(MISALIGNED, address, 1ull << data->log_alignment, use, PLACE);
 }
+
+void __ubsan_handle_shift_out_of_bounds(const Operation* shift, u64, u64 count) {
+    const unsigned spare = shift->bits(1) < 64 && shift->types[1][1] & 1 ? 64 - shift->bits(1) : 0;
+    if (shift->is_users()) stop(SHIFT, (long long)(count << spare) >> spare, shift->bits(0), 0, PLACE);
+}
+
+#define UNDEFINED(name, problem)                                                \
+    void __ubsan_handle_##name(const Operation* operation) {                    \
+        if (operation->is_users()) stop(problem, 0, 0, 0, PLACE);               \
+    }
+UNDEFINED(add_overflow, OVERFLOW) UNDEFINED(sub_overflow, OVERFLOW) UNDEFINED(mul_overflow, OVERFLOW)
+UNDEFINED(negate_overflow, OVERFLOW) UNDEFINED(float_cast_overflow, CONVERSION)
+// The least integer divided by -1 gives what it gives on a GPU, through undefined.h.
+void __ubsan_handle_divrem_overflow() {}
 
 void* __wrap_memmove(void* to, const void* from, u64 len) {
     check_any(from, len, READ | PADDED, PLACE);

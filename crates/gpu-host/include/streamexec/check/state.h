@@ -21,7 +21,7 @@ struct Region {
     unsigned is_writable;
 };
 
-enum Problem : unsigned { STRAY, MISALIGNED, UNWRITTEN, RACE, DIVERGENCE };
+enum Problem : unsigned { STRAY, MISALIGNED, UNWRITTEN, RACE, DIVERGENCE, OUTSIDE_MASK, ABSENT_LANE, SHIFT, OVERFLOW, CONVERSION };
 
 struct Event {
     u64 place;
@@ -32,7 +32,8 @@ struct Event {
 struct Fault {
     Problem problem;
     unsigned block[3];
-    // For a misaligned access, `len` is the alignment.
+    // For a misaligned access, `len` is the alignment. For a warp operation they are a lane and the
+    // mask, and for a shift its count and the width of its type.
     u64 address, len;
     Event event, earlier;
 };
@@ -75,7 +76,7 @@ constexpr unsigned SITES = 256, WINDOWS = 128;
 
 struct State {
     Stamp now, clock, block_start, last_barrier;
-    unsigned rank;
+    unsigned rank, polls;
     u64 stack_top;
     const Watch* watch;
     Cell* cells;

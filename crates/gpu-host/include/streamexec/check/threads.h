@@ -56,6 +56,7 @@ void run_threads(Context* c, void (*thread)(const char*)) {
         for (; rank < threads && !*was_resumed; rank++) {
             *index = {x, y, z};
             state->rank = rank;
+            state->polls = 0;
             tick();
             thread(c->args);
             if (++x < width) continue;
@@ -80,10 +81,17 @@ static void arrive(u64 place) {
     }
 }
 
-// Lets other threads of the block run until the request is met. Gives the caller's rank.
+bool count_poll(unsigned weight) { return count_up(state->polls, weight); }
+
+void check_source_lane(unsigned lane, unsigned allowed, unsigned mask) {
+    if (!(allowed >> lane & 1)) stop(ABSENT_LANE, lane, mask, 0, PLACE);
+}
+
+// Lets the block's other threads run until the request is met, and returns the caller's rank.
 unsigned suspend(Request request, u64 value, unsigned mask, unsigned line) {
     const bool is_barrier = request == BARRIER || request == GRID_BARRIER;
     if (is_barrier) arrive(PLACE);
+    if (request == MASKED && !(mask >> state->rank % 32 & 1)) stop(OUTSIDE_MASK, state->rank % 32, mask, 0, PLACE);
     Context* const c = context;
     Index* const index = pinned(&threadIdx);
     bool* const was_resumed = pinned(&resumed);

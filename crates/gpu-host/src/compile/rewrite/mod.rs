@@ -4,9 +4,11 @@
 //! What the rewrite cannot make out is left for the compiler to report.
 
 mod casts;
+mod indices;
 mod kernel;
 mod markers;
 mod shared;
+mod stride;
 mod unused;
 
 use std::ops::Range;
@@ -30,13 +32,22 @@ struct Rewriter<'a> {
     depth: usize,
     /// The first token of the current declaration or statement.
     start: usize,
+    /// The brace that opens the current function or class.
+    body: usize,
     is_checked: bool,
     /// Whether the built-in headers have declared what casts are rewritten to.
     rewrites_casts: bool,
+    uses_volatile: bool,
+}
+
+pub(super) struct Rewritten {
+    pub(super) text: Vec<u8>,
+    /// Whether the user's own code has the word, so that it may make `volatile` accesses.
+    pub(super) uses_volatile: bool,
 }
 
 /// Fails with a message in the compiler's form.
-pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String> {
+pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Rewritten, String> {
     let (tokens, directives) = Tokens::split(source);
     let markers = Markers::new(source, &directives);
     let (edits, namespaces) = Default::default();
@@ -47,8 +58,10 @@ pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String
         namespaces,
         depth: 0,
         start: 0,
+        body: 0,
         is_checked,
         rewrites_casts: false,
+        uses_volatile: false,
     };
     for at in 0..rewriter.tokens.len() {
         let visited = rewriter.visit(at);
@@ -63,6 +76,9 @@ pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String
             .edits
             .push((first.start..last.end, unused::lines_of(&source[first.start..last.end])));
     }
+    if !is_checked {
+        rewriter.indices();
+    }
     rewriter.edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut output, mut from) = (Vec::with_capacity(source.len()), 0);
     for (span, text) in rewriter.edits {
@@ -73,7 +89,7 @@ pub(super) fn rewrite(source: &[u8], is_checked: bool) -> Result<Vec<u8>, String
         }
     }
     output.extend_from_slice(&source[from..]);
-    Ok(output)
+    Ok(Rewritten { text: output, uses_volatile: rewriter.uses_volatile })
 }
 
 impl Rewriter<'_> {
@@ -89,6 +105,10 @@ impl Rewriter<'_> {
                 // The host may read or write a variable that no kernel does.
                 let is_global = self.depth == 0 && self.declares_variable();
                 self.replace(at, if is_global { "__attribute__((used))" } else { "" });
+            }
+            b"for" if !self.is_checked && self.depth > 0 => self.stride_loop(at),
+            b"volatile" if !tokens.is_any(at.wrapping_sub(1), &["asm", "__asm", "__asm__"]) => {
+                self.uses_volatile |= !self.markers.is_system(at);
             }
             b"__launch_bounds__" => self.erase(at..tokens.skip(at + 1)),
             b"__forceinline__" => {
@@ -125,6 +145,7 @@ impl Rewriter<'_> {
         } else if self.depth == 0 && tokens.is(self.start, "extern") && at == self.start + 2 {
             self.namespaces.push(String::new());
         } else {
+            self.body = if self.depth == 0 { at } else { self.body };
             self.depth += 1;
         }
         self.start = at + 1;

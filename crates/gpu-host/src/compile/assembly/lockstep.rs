@@ -1,0 +1,136 @@
+//! Keeps only the `volatile` hooks of ThreadSanitizer's instrumentation, and finds the functions that
+//! reach one. `include/streamexec/lockstep.h` has the hooks.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{is_instruction, lines, starts_sanitizers_constructors};
+use crate::compile::Compiler;
+use crate::image::LOCKSTEP;
+
+const BOTH: &[&str] = &[
+    "-D__SE_LOCKSTEP",
+    "-fsanitize=thread",
+    // The scheduler puts the accesses in the source's order by their lines.
+    "-g1",
+    // A hook must see its caller, and each call must look like one.
+    "-fno-optimize-sibling-calls",
+];
+
+const GCC: &[&str] = &[
+    "--param=tsan-distinguish-volatile=1",
+    "--param=tsan-instrument-func-entry-exit=0",
+    "-Wno-tsan",
+];
+
+const CLANG: &[&str] = &[
+    "-gdwarf-4",
+    "-gline-tables-only",
+    "-mllvm",
+    "-tsan-distinguish-volatile",
+    "-mllvm",
+    "-tsan-instrument-func-entry-exit=0",
+    "-mllvm",
+    "-tsan-instrument-atomics=0",
+    "-mllvm",
+    "-tsan-instrument-memintrinsics=0",
+];
+
+/// Stands for whatever function a call through a pointer may reach.
+const ANY: &str = "*";
+
+pub(in crate::compile) fn flags(compiler: &Compiler) -> Vec<&'static str> {
+    [BOTH, if compiler.is_clang() { CLANG } else { GCC }].concat()
+}
+
+/// Instrumented assembly, and what its functions call.
+pub(in crate::compile) struct Instrumented<'a> {
+    assembly: &'a [u8],
+    functions: Vec<&'a str>,
+    /// The functions that can reach a `volatile` access.
+    in_lockstep: BTreeSet<&'a str>,
+}
+
+impl<'a> Instrumented<'a> {
+    pub(in crate::compile) fn read(assembly: &'a [u8]) -> Self {
+        let (mut functions, mut callers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for line in lines(assembly) {
+            match (defined_function(line), callee(line), functions.last()) {
+                (Some(name), ..) => functions.push(name),
+                // GCC moves rare branches to a function of their own, and jumps there.
+                (_, Some(callee), Some(&caller)) => {
+                    callers.entry(callee).or_default().push(caller.trim_end_matches(".cold"));
+                }
+                _ => {}
+            }
+        }
+        let mut reached: Vec<&str> =
+            callers.keys().copied().filter(|&it| is_volatile(it)).collect();
+        reached.extend((!reached.is_empty()).then_some(ANY));
+        let mut in_lockstep = BTreeSet::new();
+        while let Some(function) = reached.pop() {
+            let callers = callers.get(function).into_iter().flatten();
+            reached.extend(callers.filter(|&&caller| in_lockstep.insert(caller)));
+        }
+        Self { assembly, functions, in_lockstep }
+    }
+
+    pub(in crate::compile) fn has_volatile_access(&self) -> bool {
+        !self.in_lockstep.is_empty()
+    }
+
+    /// GCC's option that leaves the thread loops of kernels without hooks, if some kernel has no
+    /// `volatile` access. With hooks, even those that are removed afterwards, it vectorises nothing.
+    /// A kernel in lockstep does not use that loop.
+    pub(in crate::compile) fn spare_thread_loops(&self) -> Option<String> {
+        let is_entry =
+            |name: &&str| name.starts_with("_ZN4__se6Kernel") && name.ends_with("ContextE");
+        let entries = self.functions.iter().copied().filter(is_entry);
+        let plain: Vec<_> = entries.filter(|entry| !self.in_lockstep.contains(entry)).collect();
+        let option = format!("-fdisable-tree-tsan1={}", plain.join(","));
+        // Linux limits the length of one argument.
+        (!plain.is_empty() && option.len() < 100_000).then_some(option)
+    }
+
+    /// The assembly without the other hooks, and with a symbol that marks each function in lockstep.
+    pub(in crate::compile) fn strip(&self) -> Vec<u8> {
+        let mut stripped = Vec::with_capacity(self.assembly.len());
+        for line in lines(self.assembly) {
+            if starts_sanitizers_constructors(line) {
+                stripped.extend_from_slice(b"\t.data\n");
+            } else if !callee(line).is_some_and(is_unwanted) {
+                stripped.extend_from_slice(line);
+            }
+        }
+        for (number, function) in self.in_lockstep.iter().enumerate() {
+            stripped.extend(format!("\t.set {LOCKSTEP}{number}, {function}\n").bytes());
+        }
+        stripped
+    }
+}
+
+fn is_volatile(function: &str) -> bool {
+    function.starts_with("__tsan_") && function.contains("volatile")
+}
+
+fn is_unwanted(function: &str) -> bool {
+    function.starts_with("__tsan_") && !function.contains("atomic") && !is_volatile(function)
+}
+
+/// The name in a line such as `.type name, @function`.
+fn defined_function(line: &[u8]) -> Option<&str> {
+    let (name, kind) = str::from_utf8(line.strip_prefix(b"\t.type\t")?).ok()?.split_once(',')?;
+    kind.trim_start().get(1..)?.starts_with("function").then_some(name)
+}
+
+/// The function that a line calls, if it is a call.
+fn callee(line: &[u8]) -> Option<&str> {
+    let mut words = str::from_utf8(line).ok().filter(|_| is_instruction(line))?.split_whitespace();
+    match (words.next()?, words.next()?) {
+        ("call" | "callq" | "bl", target) => match target.split_once('@') {
+            Some((name, _)) => Some(name.trim_start_matches('*')),
+            None => Some(if target.starts_with('*') { ANY } else { target }),
+        },
+        ("blr", _) => Some(ANY),
+        _ => None,
+    }
+}
