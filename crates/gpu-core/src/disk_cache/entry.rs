@@ -16,11 +16,9 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(image: Image, mut files: Vec<PathBuf>) -> Self {
-        files.sort();
-        files.dedup();
+    pub(super) fn new(image: Image) -> Self {
         let stamped = |file: &PathBuf| (file.to_string_lossy().into_owned(), stamp(file));
-        Self { image, files: files.iter().map(stamped).collect() }
+        Self { files: image.inputs.iter().map(stamped).collect(), image }
     }
 
     pub(super) fn is_current(&self) -> bool {
@@ -31,7 +29,7 @@ impl Entry {
         let pairs = |pairs: &[(String, String)]| {
             join(pairs.iter().flat_map(|(a, b)| [a.as_bytes(), b.as_bytes()]))
         };
-        let Image { bytes, log, instantiations } = &self.image;
+        let Image { bytes, log, instantiations, .. } = &self.image;
         let body = join([bytes, log.as_bytes(), &pairs(instantiations), &pairs(&self.files)]);
         [MARK, blake3::keyed_hash(&key.0, &body).as_bytes(), &body].concat()
     }
@@ -46,9 +44,12 @@ impl Entry {
             Some(split(field)?.chunks_exact(2).map(|two| (text(two[0]), text(two[1]))).collect())
         };
         let [bytes, log, instantiations, files] = split(body)?[..] else { return None };
-        let image =
-            Image { bytes: bytes.into(), log: text(log), instantiations: pairs(instantiations)? };
-        Some(Self { image, files: pairs(files)? })
+        let (instantiations, files): (_, Vec<_>) = (pairs(instantiations)?, pairs(files)?);
+        let inputs = files.iter().map(|(file, _)| file.into()).collect();
+        Some(Self {
+            image: Image { bytes: bytes.into(), log: text(log), instantiations, inputs },
+            files,
+        })
     }
 }
 

@@ -39,8 +39,26 @@ pub fn compile_cached(
     }
     match DiskCache::current() {
         Some(cache) => through(&cache, setup, source, options, compile),
-        None => compile(&mut Vec::new()),
+        None => with_inputs(source, options, compile),
     }
+}
+
+/// Runs `compile`, and notes in the image the files that it lists.
+fn with_inputs(
+    source: &str,
+    options: &CompileOptions,
+    compile: impl FnOnce(&mut Vec<PathBuf>) -> Result<Image>,
+) -> Result<Image> {
+    let mut inputs = Vec::new();
+    let image = compile(&mut inputs)?;
+    // The user's headers count by their content, so saving one unchanged costs no compile.
+    let includes = options.includes(source);
+    inputs.retain(|file| {
+        !file.canonicalize().is_ok_and(|real| includes.files().any(|known| known == real))
+    });
+    inputs.sort();
+    inputs.dedup();
+    Ok(Image { inputs, ..image })
 }
 
 fn through(
@@ -54,15 +72,14 @@ fn through(
         let includes = options.includes(source);
         includes.is_complete().then(|| Digest::of(&(setup, source, options, includes)))
     };
-    let mut files = Vec::new();
     let Some(key) = (!options.skip_cache && cache.limit() > 0).then(key_now).flatten() else {
-        return compile(&mut files);
+        return with_inputs(source, options, compile);
     };
     let stored = cache.read(&key).and_then(|bytes| Entry::decode(&key, &bytes));
     if let Some(entry) = stored.filter(Entry::is_current) {
         return Ok(entry.image);
     }
-    let entry = Entry::new(compile(&mut files)?, files);
+    let entry = Entry::new(with_inputs(source, options, compile)?);
     // A header that was saved meanwhile may or may not have reached the compiler.
     if key_now() == Some(key) {
         // The cache is only a convenience, so its failures are nobody's concern.

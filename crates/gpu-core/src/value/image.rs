@@ -1,9 +1,10 @@
 //! Compiled code that is not yet on a device.
 
 use std::fmt;
+use std::path::PathBuf;
 
 /// What a compiler made: a cubin, PTX, an AMD code object or a host library, and its log.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 #[non_exhaustive]
 pub struct Image {
     /// The code, as it would be in a file.
@@ -13,12 +14,28 @@ pub struct Image {
     /// Each name given to [`CompileOptions::instantiate`](crate::CompileOptions::instantiate),
     /// with the symbol that the compiler gave it.
     pub instantiations: Vec<(String, String)>,
+    /// The compiler's own files and the headers that it found by itself, for a build script to watch.
+    /// [`CompileOptions::includes`](crate::CompileOptions::includes) gives the user's. A file may be
+    /// listed because its appearing would change the result. Comparisons ignore this field.
+    pub inputs: Vec<PathBuf>,
 }
 
 impl Image {
     /// Wraps compiled code.
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), log: String::new(), instantiations: Vec::new() }
+        Self {
+            bytes: bytes.into(),
+            log: String::new(),
+            instantiations: Vec::new(),
+            inputs: Vec::new(),
+        }
+    }
+}
+
+impl PartialEq for Image {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.bytes, &self.log, &self.instantiations)
+            == (&other.bytes, &other.log, &other.instantiations)
     }
 }
 
