@@ -6,7 +6,7 @@ pub(crate) type Begin = unsafe extern "C" fn(*const Hooks) -> u64;
 
 /// The hooks' scratch memory for a system thread, and what it grows by for each word of shared
 /// memory.
-pub(super) const STATE_BYTES: usize = 320 << 10;
+pub(super) const STATE_BYTES: usize = 448 << 10;
 pub(super) const BYTES_PER_WORD: usize = 5 * 64;
 
 /// The bits of [`Event::uses`].

@@ -169,9 +169,9 @@ void __tsan_read_range(void* at, u64 len) { check_any(at, len, READ | PADDED, PL
 void __tsan_write_range(void* at, u64 len) { check_any(at, len, WRITE, PLACE); }
 void __tsan_vptr_update(void* at, void*) { check_any(at, sizeof at, WRITE, PLACE); }
 
-void __tsan_atomic_signal_fence(int) { state->released[state->rank] = tick(); }
+void __tsan_atomic_signal_fence(int) { note_fence(); }
 void __tsan_atomic_thread_fence(int) {
-    state->released[state->rank] = tick();
+    note_fence();
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 

@@ -12,7 +12,21 @@ HOT bool is_ordered(Stamp earlier) {
         (earlier < state->warp_met[own / 32] || earlier < state->seen[own][rank % 32]))
         return true;
     // A fence there and then an atomic operation here is how a lock or a flag is handed over.
-    return earlier < state->released[rank] && state->released[rank] < state->acquired[own];
+    const Stamp acquired = state->acquired[own];
+    if (acquired < earlier) return false;
+    for (const Stamp fence : state->released[rank])
+        if (fence < acquired) return earlier < fence;
+    // That thread has run so far ahead that its fence is forgotten.
+    return true;
+}
+
+static void note_fence() {
+    Stamp next = tick();
+    for (Stamp& fence : state->released[state->rank]) {
+        const Stamp older = fence;
+        fence = next;
+        next = older;
+    }
 }
 
 struct Access {

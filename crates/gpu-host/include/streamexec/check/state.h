@@ -94,13 +94,13 @@ struct State {
     // When all of each warp last met, and the lanes that have yet to wake from a meeting.
     Stamp warp_met[32];
     unsigned waking[32];
-    // Each thread's last fence, and its last atomic operation.
-    Stamp released[1024], acquired[1024];
+    // Each thread's latest fences, the newest first, and its last atomic operation.
+    Stamp released[1024][16], acquired[1024];
     // For each thread, the time up to which it comes after each lane of its warp.
     Stamp seen[1024][32];
 };
 
-constexpr u64 STATE_BYTES = 320 << 10;
+constexpr u64 STATE_BYTES = 448 << 10;
 static_assert(sizeof(State) + 64 <= STATE_BYTES && sizeof(Cell) == 64, "src/check/abi.rs differs");
 
 // Looking up a thread-local of a shared library would cost more than a check does. The kernel is
