@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::env;
+use std::path::PathBuf;
 
 use gpu_core::CompileOptions;
 use gpu_dialect::{STD_HEADERS, directives};
@@ -23,6 +25,32 @@ pub fn headers_for<'a>(
     let mut seen = HashSet::new();
     let all = users.chain(neighbours(&options.headers)).chain(built_in);
     all.filter(|(name, _)| seen.insert(*name)).collect()
+}
+
+/// The files that a source may include through `CPATH` and `CPLUS_INCLUDE_PATH`, which GCC and Clang
+/// search unasked. Each is listed under every one of those folders, whether it is there or not, so a
+/// cache also notices a new file that hides an old one.
+///
+/// ```
+/// let options = gpu_core::CompileOptions::new();
+/// assert!(gpu_backend_kit::ambient_headers("__global__ void k() {}", &options).is_empty());
+/// ```
+pub fn ambient_headers(source: &str, options: &CompileOptions) -> Vec<PathBuf> {
+    let variables = ["CPATH", "CPLUS_INCLUDE_PATH"].into_iter().filter_map(env::var_os);
+    let folders = variables.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>());
+    let folders: Vec<_> =
+        folders.filter_map(|it| PathBuf::from(".").join(it).canonicalize().ok()).collect();
+    if folders.is_empty() {
+        return Vec::new();
+    }
+    let mut options = options.clone();
+    options.include_dirs.extend_from_slice(&folders);
+    let found = options.includes(source);
+    let names = found
+        .files()
+        .flat_map(|file| folders.iter().filter_map(|folder| file.strip_prefix(folder).ok()));
+    let places = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    places.chain(found.files().map(PathBuf::from)).collect()
 }
 
 /// The short names by which headers in one folder include each other. NVRTC matches whole names

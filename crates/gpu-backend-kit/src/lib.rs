@@ -13,7 +13,8 @@
 //! | Check a device's ordinal, or a peer | [`checked_ordinal`], [`downcast_peer`] |
 //! | Load compiled code safely, and learn its kernels' parameters | [`ModuleImage`], [`LoadedModules`], [`c_symbol`] |
 //! | Run host code on a stream | [`enqueue_callback`], [`run_callback`], [`HostCopies`] |
-//! | Drive a compiler with the interface of NVRTC | [`Job`], [`Rtc`], [`headers_for`], [`Setup`] |
+//! | Compile a source that was written for nvcc | [`compile_adapted`] |
+//! | Drive a compiler with the interface of NVRTC | [`Job`], [`Rtc`], [`headers_for`], [`ambient_headers`], [`Setup`] |
 //!
 //! Libraries are found and opened with [`gpu_dylib`], and compiled code is read with [`gpu_image`].
 //! The `gpu-conformance` crate tests the finished backend.
@@ -37,6 +38,7 @@
 //! assert_eq!(error.message(), "cannot create a stream: out of memory");
 //! ```
 
+mod adapt;
 mod callback;
 mod devices;
 mod headers;
@@ -48,9 +50,10 @@ mod result_code;
 mod setup;
 mod vendor;
 
+pub use adapt::{Form, Toolchain, compile_adapted};
 pub use callback::{enqueue_callback, run_callback};
 pub use devices::{checked_ordinal, describe_launch, downcast_peer};
-pub use headers::headers_for;
+pub use headers::{ambient_headers, headers_for};
 pub use host_copies::HostCopies;
 pub use modules::{LoadedModules, ModuleImage, c_symbol};
 pub use process::Process;

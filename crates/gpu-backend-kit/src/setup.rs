@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_dylib::Search;
 
 use gpu_core::backend::Digest;
-use gpu_dialect::{SHARED_HEADERS, STD_HEADERS};
+use gpu_dialect::{LIBRARY_HEADERS, NUMBER_HEADERS, SHARED_HEADERS, STD_HEADERS};
 
 /// The part of a cache key that stands for one backend's way to compile, on this machine.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -19,7 +19,14 @@ impl Setup {
         let loader = path.iter().flat_map(std::env::split_paths).chain(["/etc/ld.so.cache".into()]);
         let dated = |place: PathBuf| (place.metadata().and_then(|it| it.modified()).ok(), place);
         let places: Vec<_> = search.places().map(PathBuf::from).chain(loader).map(dated).collect();
-        let release = (env!("CARGO_PKG_VERSION"), STD_HEADERS, SHARED_HEADERS, headers);
+        let release = (
+            env!("CARGO_PKG_VERSION"),
+            STD_HEADERS,
+            NUMBER_HEADERS,
+            SHARED_HEADERS,
+            LIBRARY_HEADERS,
+            headers,
+        );
         Self(Digest::of(&(release, places)))
     }
 }

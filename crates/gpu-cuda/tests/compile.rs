@@ -3,7 +3,7 @@
 
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_cuda::CudaBackend;
-use gpu_dialect::STD_HEADERS;
+use gpu_dialect::{LIBRARY_HEADERS, STD_HEADERS};
 use gpu_image::Format;
 
 fn compile(source: &str, target: &str, options: &CompileOptions) -> Result<Image> {
@@ -76,7 +76,9 @@ fn standard_headers_hold_the_standard_values() {
 fn each_header_compiles_alone_and_twice() {
     let nvidia = "cuda.h cuda_runtime.h cuda_fp16.h cuda_bf16.h cuda_fp8.h math_constants.h \
                   cooperative_groups.h cuda/std/limits hip/hip_runtime.h hip/hip_fp16.h";
-    for name in STD_HEADERS.iter().map(|(name, _)| *name).chain(nvidia.split(' ')) {
+    let libraries = LIBRARY_HEADERS.iter().filter(|(_, text)| text.starts_with("//"));
+    for name in STD_HEADERS.iter().chain(libraries).map(|(name, _)| *name).chain(nvidia.split(' '))
+    {
         let source = format!("#include <{name}>\n#include \"{name}\"\n{EMPTY}");
         assert_eq!(kernels(&source, "compute_80", &CompileOptions::new()), ["k"], "{name}");
     }
@@ -107,6 +109,65 @@ fn groups_and_hip_source_compile_for_each_generation() {
         assert_eq!(kernels(include_str!("kernels/groups.cu"), target, &options).len(), with_groups);
         assert_eq!(kernels(include_str!("kernels/hip.cu"), target, &options).len(), 1);
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn library_headers_host_code_and_guards_compile() {
+    for (source, count) in include!("kernels/for_nvcc.rs") {
+        assert_eq!(kernels(source, "compute_80", &CompileOptions::new()).len(), count);
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+#[cfg(unix)]
+fn toolkits_own_libraries_win_and_its_headers_are_not_called_missing() {
+    // The test runs again, in a process whose NVRTC lies in a made-up toolkit.
+    const IN_TOOLKIT: &str = "STREAMEXEC_TEST_IN_TOOLKIT";
+    if std::env::var_os(IN_TOOLKIT).is_some() {
+        let options = CompileOptions::new();
+        assert_eq!(
+            kernels(&format!("#include <mma.h>\n{EMPTY}"), "compute_80", &options),
+            ["toolkits"]
+        );
+        let error = refusal(
+            "#include <thrust/complex.h>\n__global__ void k(thrust::complex<float>*) {}",
+            &options,
+        );
+        return assert!(error.message().contains("source file \"complex\""), "{error}");
+    }
+    let search = cuda_driver_sys::nvrtc::search(&gpu_dylib::Environment::current());
+    let real = search.find(|file| file.canonicalize()).unwrap().with_file_name("");
+    let toolkit = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let place = |name: &str| {
+        let path = toolkit.path().join(name);
+        std::fs::create_dir_all(path.with_file_name("")).unwrap();
+        path
+    };
+    let mut nvrtc = None;
+    for file in std::fs::read_dir(real).unwrap().map(|entry| entry.unwrap()) {
+        let name = file.file_name().into_string().unwrap();
+        if name.starts_with("libnvrtc.so.") || name.starts_with("libnvrtc-builtins.so.") {
+            let copy = place(&format!("lib/{name}"));
+            std::fs::hard_link(file.path(), &copy)
+                .or_else(|_| std::fs::copy(file.path(), &copy).map(drop))
+                .unwrap();
+            nvrtc = nvrtc.or(name.starts_with("libnvrtc.so.").then_some(copy));
+        }
+    }
+    for (name, text) in [
+        ("cuda_fp16.h", ""),
+        ("mma.h", "#define k toolkits"),
+        ("thrust/complex.h", "#include <complex>"),
+    ] {
+        std::fs::write(place(&format!("include/{name}")), text).unwrap();
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["--ignored", "toolkits_own_libraries_win"]).env(IN_TOOLKIT, "1");
+    let output = child.env("STREAMEXEC_NVRTC_LIBRARY", nvrtc.unwrap()).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("1 passed"), "{report}");
 }
 
 #[test]

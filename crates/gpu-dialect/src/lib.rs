@@ -5,9 +5,10 @@
 //!
 //! | Part | Purpose |
 //! |---|---|
-//! | [`STD_HEADERS`], [`SHARED_HEADERS`] | The built-in headers, which let kernels compile with no toolkit. |
+//! | [`STD_HEADERS`], [`SHARED_HEADERS`], [`LIBRARY_HEADERS`] | The built-in headers, which let kernels compile with no toolkit. |
 //! | [`Tokens`], [`directives`] | The C++ tokenizer. Whatever reads source text reads it through this, so comments and literals never pass for code. |
 //! | [`Sources`] | A source with the user's headers that it includes, for passes over all of them. |
+//! | [`DeviceView`] | The pass that leaves host code out. |
 //!
 //! ```
 //! let source = b"#include <cuda_fp16.h>\n/* __global__ */ __global__ void scale(half* x) {}";
@@ -18,10 +19,15 @@
 
 #![forbid(unsafe_code)]
 
+mod arch;
+mod conditionals;
 mod headers;
+mod lambdas;
 mod sources;
 mod tokens;
+mod view;
 
-pub use headers::{NUMBER_HEADERS, SHARED_HEADERS, STD_HEADERS};
+pub use headers::{LIBRARY_HEADERS, NUMBER_HEADERS, SHARED_HEADERS, STD_HEADERS};
 pub use sources::{Inlined, Search, Sources};
 pub use tokens::{Directive, Tokens, directives};
+pub use view::DeviceView;

@@ -67,6 +67,8 @@ pub(crate) struct Include {
     pub name: String,
     /// The index of the user's file that it names.
     pub file: Option<usize>,
+    /// The text that the compiler reads in place of a header that is none of the user's.
+    pub stand_in: Option<String>,
 }
 
 /// What to give a compiler in place of a source and its headers.
@@ -114,7 +116,12 @@ impl Sources {
                     (b"define", _) => macros.extend(header_macro(operands)),
                     (b"include", Some(name)) => {
                         let file = loader.find(name, operands.text(0)[0] == b'"', &origin);
-                        let include = Include { span: operands.span(0), name: name.into(), file };
+                        let include = Include {
+                            span: operands.span(0),
+                            name: name.into(),
+                            file,
+                            stand_in: None,
+                        };
                         loader.files[next].includes.push(include);
                     }
                     // This line cannot be rewritten, so the file is also offered under its own name.
@@ -172,19 +179,27 @@ impl Sources {
             Origin::Given(name) => name.clone(),
             _ => format!("streamexec_{label}_{index}.h"),
         };
+        let includes = self.files.iter().flat_map(|file| &file.includes);
+        let mut stand_ins: Vec<_> = includes.filter_map(|it| it.stand_in.as_ref()).collect();
+        stand_ins.sort();
+        stand_ins.dedup();
+        let stand_in_name = |text: &String| {
+            format!("streamexec_{label}_host_{}.h", stand_ins.partition_point(|it| *it < text))
+        };
         let linked = |file: &File| {
             let (mut text, mut done) = (String::new(), 0);
             for include in &file.includes {
                 text += &file.text[done..include.span.start];
                 done = include.span.end;
-                match include.file {
-                    Some(index) => text += &format!("\"{}\"", name_of(index)),
+                match include.file.map(name_of).or(include.stand_in.as_ref().map(stand_in_name)) {
+                    Some(name) => text += &format!("\"{name}\""),
                     None => text += &file.text[include.span.clone()],
                 }
             }
             text + &file.text[done..]
         };
         let (mut headers, mut folders) = (Vec::new(), Vec::new());
+        headers.extend(stand_ins.iter().map(|&text| (stand_in_name(text), text.clone())));
         for (name, index) in self.aliases.iter().filter(|(name, index)| *name != name_of(*index)) {
             headers.push((name.clone(), format!("#include \"{}\"\n", name_of(*index))));
         }

@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 use gpu_core::{Backend, CompileOptions, Error, ErrorKind, Image, Result};
-use gpu_dialect::STD_HEADERS;
+use gpu_dialect::{LIBRARY_HEADERS, STD_HEADERS};
 use gpu_dylib::{Environment, Library};
 use gpu_hip::HipBackend;
 use gpu_image::Format;
@@ -125,10 +125,12 @@ fn standard_headers_hold_the_standard_values() {
 #[test]
 #[ignore = "needs hipRTC"]
 fn each_header_compiles_alone_and_twice() {
-    let others = "cuda.h cuda_runtime.h cuda_fp16.h cuda_bf16.h cuda_fp8.h math_constants.h mma.h \
+    let others = "cuda.h cuda_runtime.h cuda_fp16.h cuda_bf16.h cuda_fp8.h math_constants.h \
                   cooperative_groups.h cooperative_groups/reduce.h cuda/std/limits vector_types.h \
                   hip/hip_runtime.h hip/hip_fp16.h hip/hip_bf16.h hip/hip_cooperative_groups.h";
-    for name in STD_HEADERS.iter().map(|(name, _)| *name).chain(others.split(' ')) {
+    let libraries = LIBRARY_HEADERS.iter().filter(|(_, text)| text.starts_with("//"));
+    for name in STD_HEADERS.iter().chain(libraries).map(|(name, _)| *name).chain(others.split(' '))
+    {
         let source = format!("#include <{name}>\n#include \"{name}\"\n{EMPTY}");
         assert_eq!(kernels(&source, "gfx942", &CompileOptions::new()), ["k"], "{name}");
     }
@@ -171,6 +173,31 @@ fn sources_in_either_spelling_compile_for_both_widths() {
 
 #[test]
 #[ignore = "needs hipRTC"]
+fn library_headers_host_code_and_guards_compile() {
+    for (source, count) in include!("../../gpu-cuda/tests/kernels/for_nvcc.rs") {
+        assert_eq!(kernels(source, "gfx942", &CompileOptions::new()).len(), count);
+    }
+}
+
+#[test]
+#[ignore = "needs hipRTC"]
+fn inline_ptx_and_textures_are_refused_with_their_line_and_a_remedy() {
+    for (line, remedy) in [
+        (r#"asm("mov.u32 %0, %%laneid;" : "=r"(*(int*)x));"#, "inline PTX"),
+        (r#"asm("ex2.approx.f32 %0, %0;" : "+f"(*x));"#, "inline PTX"),
+        ("*x = tex2D<float>(cudaTextureObject_t(), 0, 0);", "textures"),
+    ] {
+        let error =
+            refusal(&format!("__global__ void k(float* x) {{\n{line} }}"), &CompileOptions::new());
+        assert!(
+            error.message().contains("kernel.cu:2") && error.remedy().unwrap().contains(remedy),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs hipRTC"]
 fn masks_widen_only_where_the_source_or_a_header_asks_for_the_width() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("asks.h"), "int width() { return warpSize; }\n").unwrap();
@@ -180,6 +207,10 @@ fn masks_widen_only_where_the_source_or_a_header_asks_for_the_width() {
         ("#include <hip/hip_runtime.h>", "gfx942", 8),
         ("#include <asks.h>", "gfx942", 8),
         ("#include <asks.h>", "gfx1100", 4),
+        ("// warpSize, __HIP__ and #include <hip/hip_runtime.h>", "gfx942", 4),
+        ("#include <iostream>\nstatic_assert(warpSize == 32);", "gfx942", 4),
+        ("#include <mma.h>\n#ifdef USE_ROCM\n#include <hip/hip_runtime.h>\n#endif", "gfx942", 4),
+        ("#include <iostream>\n#include <hip/hip_runtime.h>", "gfx942", 8),
     ] {
         let check = format!("static_assert(sizeof __ballot_sync(~0u, 1) == {bytes});");
         let source = format!("{first}\nextern \"C\" __global__ void k() {{ {check} }}");

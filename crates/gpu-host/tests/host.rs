@@ -8,14 +8,14 @@ use gpu_core::{CompileOptions, Grid, Result};
 use gpu_host::{HostOptions, new_device};
 
 #[test]
-fn inline_ptx_and_tensor_cores_get_a_clear_error() -> Result<()> {
+fn inline_ptx_and_textures_get_a_clear_error() -> Result<()> {
     let device = new_device()?;
     let ptx = r#"__global__ void k(unsigned* x) {
         asm volatile("mov.u32 %0, %%laneid;" : "=r"(*x));
     }"#;
     fails(device.compile(ptx), Compile, &["kernel.cu:2", "PTX"]);
-    let tensor = "#include <mma.h>\n__global__ void k() { using namespace nvcuda::wmma; }";
-    fails(device.compile(tensor), Compile, &["kernel.cu:2", "tensor-core"]);
+    let texture = "int main() {}\n__global__ void k(cudaTextureObject_t image) {}";
+    fails(device.compile(texture), Compile, &["kernel.cu:2", "textures", "pointer"]);
     Ok(())
 }
 

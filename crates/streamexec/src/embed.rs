@@ -5,6 +5,21 @@ use std::{env, fs};
 
 use gpu_core::{CompileOptions, Error, ErrorKind, Result};
 
+/// The variables that choose a compiler or its headers, by how the target's name starts.
+const VARIABLES: [(&[&str], &str); 4] = [
+    (&["host"], "CXX CXXFLAGS HOST_CXXFLAGS PATH COMPILER_PATH GCC_EXEC_PREFIX"),
+    (&["host", "gfx"], "CPATH CPLUS_INCLUDE_PATH"),
+    (
+        &["sm_", "compute_"],
+        "STREAMEXEC_NVRTC_LIBRARY CUDA_HOME CUDA_PATH CUDA_ROOT LD_LIBRARY_PATH CONDA_PREFIX VIRTUAL_ENV PYTHONPATH",
+    ),
+    (
+        &["gfx"],
+        "STREAMEXEC_HIPRTC_LIBRARY HIP_PATH ROCM_PATH ROCM_HOME HIPRTC_COMPILE_OPTIONS_APPEND LD_LIBRARY_PATH \
+         CONDA_PREFIX VIRTUAL_ENV PYTHONPATH",
+    ),
+];
+
 /// Compiles a kernel file in a build script, so that the program needs no compiler when it runs.
 ///
 /// ```
@@ -70,7 +85,8 @@ impl Embed {
         Self { keeps_source: true, ..self }
     }
 
-    /// Compiles, writes the result to `OUT_DIR` under `name`, and tells Cargo which files to watch.
+    /// Compiles, writes the result to `OUT_DIR` under `name`, and tells Cargo to watch the
+    /// source, its headers, the compiler, and the variables that choose the compiler.
     ///
     /// # Errors
     /// If this is not a build script, a file cannot be read or written, the source does not
@@ -121,13 +137,34 @@ impl Embed {
                     false => crate::compile(&source, target, &options),
                 };
                 match image {
-                    Ok(image) => images.push(save("include_bytes", &image.bytes)?),
+                    Ok(image) => {
+                        // Cargo would take a missing file for a changed one, at every build.
+                        lines.extend(
+                            image
+                                .inputs
+                                .iter()
+                                .filter(|file| file.is_file())
+                                .map(|file| watch(file)),
+                        );
+                        images.push(save("include_bytes", &image.bytes)?);
+                    }
                     Err(error) if !is_needed && error.kind() == ErrorKind::Unavailable => {
                         let cause = error.message().lines().next().unwrap_or_default();
                         lines.push(format!("warning={file} has no image for {target}: {cause}"));
                     }
                     Err(error) => return Err(error),
                 }
+            }
+        }
+        for (starts, variables) in VARIABLES {
+            if self
+                .targets
+                .iter()
+                .any(|(target, _)| starts.iter().any(|start| target.starts_with(start)))
+            {
+                lines.extend(
+                    variables.split(' ').map(|name| format!("rerun-if-env-changed={name}")),
+                );
             }
         }
         let source = match self.keeps_source {
@@ -158,6 +195,22 @@ fn failure(verb: &str, path: &Path, error: std::io::Error) -> Error {
 #[cfg(feature = "host")]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn cargo_watches_the_compiler_and_the_headers_that_it_finds() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join("k.cu");
+        fs::write(&source, "#include <type_traits>").unwrap();
+        let lines = Embed::new(&source)
+            .target("host:baseline")
+            .write_to(folder.path(), "k", false)
+            .unwrap();
+        for end in ["++", "/type_traits", "rerun-if-env-changed=CXX", "rerun-if-env-changed=CPATH"]
+        {
+            assert!(lines.iter().any(|line| line.ends_with(end)), "{end}: {lines:?}");
+        }
+    }
 
     #[test]
     fn cargo_watches_included_files_and_hears_of_a_target_that_is_left_out() {

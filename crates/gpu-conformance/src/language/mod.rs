@@ -2,7 +2,9 @@
 
 mod blocks;
 mod conversions;
+mod libraries;
 mod numbers;
+mod real_files;
 mod table;
 
 use gpu_core::{Device, Grid, Pod, Result};
@@ -19,6 +21,20 @@ cases! {
     Shared blocks::shuffles_and_votes_work_in_warps_of_32,
     Shared blocks::tiles_of_cooperative_groups_reduce_and_shuffle,
     Shared blocks::atomics_lose_nothing,
+    Shared libraries::cub_reduces_a_block_in_order,
+    Shared libraries::cub_reduces_and_scans_logical_warps,
+    Shared libraries::cub_scans_a_block_from_a_value_or_a_callback,
+    Shared libraries::cub_loads_and_stores_partial_tiles,
+    Shared libraries::cub_sorts_stably,
+    Shared libraries::wmma_multiplies_every_shape_and_type,
+    Shared libraries::wmma_accumulators_have_nvidias_layout,
+    Shared libraries::containers_bits_and_complex_numbers_work,
+    Shared libraries::cuda_atomics_count_and_hand_over_a_message,
+    Shared libraries::asynchronous_copies_arrive_before_their_waits_end,
+    Shared libraries::groups_split_by_label_and_span_several_warps,
+    Shared real_files::kernels_compile_beside_host_code,
+    Shared real_files::cuda_arch_selects_features_and_keeps_ptx_to_nvidia,
+    Shared real_files::mistake_in_a_kernel_beside_host_code_keeps_its_line,
     Shared numbers::vector_types_have_cudas_layout,
     Shared numbers::halves_and_bfloats_round_to_even,
     Shared numbers::math_library_is_accurate,

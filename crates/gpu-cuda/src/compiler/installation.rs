@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cuda_driver_sys::nvrtc::{self, Nvrtc, nvrtcResult};
-use gpu_backend_kit::{Job, ResultCode, Rtc, Version, common_flags, headers_for};
+use gpu_backend_kit::{
+    Form, Job, ResultCode, Rtc, Toolchain, Version, common_flags, compile_adapted, headers_for,
+};
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
-use gpu_dialect::{NUMBER_HEADERS, SHARED_HEADERS};
+use gpu_dialect::{LIBRARY_HEADERS, NUMBER_HEADERS, SHARED_HEADERS};
 use gpu_dylib::Library;
 
 use super::headers;
@@ -70,8 +72,7 @@ impl Installation {
         });
     }
 
-    /// Tries the built-in headers first, so that what compiles with them gives the same code
-    /// whether or not a toolkit is installed.
+    /// Compiles the source, or else its device view.
     pub fn compile(
         &self,
         source: &str,
@@ -80,39 +81,71 @@ impl Installation {
         files: &mut Vec<PathBuf>,
     ) -> Result<Image> {
         files.extend(self.table.path().map(Path::to_owned));
-        let mut best = match self.attempt(source, plan, options) {
-            Err(error) if error.code().is_some() => error,
-            result => return result,
+        let result = compile_adapted(source, options, Toolchain::Nvidia, |form| {
+            self.compile_form(form, plan, files)
+        });
+        result.map_err(|error| match missing_header(&error) {
+            Some(_) => error.with_remedy(
+                "add its folder to the include folders; NVIDIA's own headers come with the toolkit",
+            ),
+            None => error,
+        })
+    }
+
+    /// Tries the built-in headers first, so that what compiles with them gives the same code whether
+    /// or not a toolkit is installed. Only for libraries such as CUB do the toolkit's come first.
+    fn compile_form(&self, form: Form<'_>, plan: &Plan, files: &mut Vec<PathBuf>) -> Result<Image> {
+        let Form { source, options, .. } = form;
+        let toolkit = with_all_folders(
+            &self.headers.iter().fold(CompileOptions::new(), |it, folder| it.include_dir(folder)),
+        );
+        let places = |name: &str| {
+            toolkit.include_dirs.iter().map(|folder| folder.join(name)).collect::<Vec<_>>()
         };
-        self.examine();
-        if best.kind() != ErrorKind::Compile || self.defect().is_some() {
-            return Err(best);
+        let is_library = |name: &&str| LIBRARY_HEADERS.iter().any(|(known, _)| known == name);
+        let libraries: Vec<_> =
+            form.sources.other_headers().filter(is_library).flat_map(places).collect();
+
+        let mut choices = vec![options.clone()];
+        if self.headers.is_some() {
+            let mut with_toolkit = options.clone();
+            with_toolkit.include_dirs.extend_from_slice(&toolkit.include_dirs);
+            choices.insert(usize::from(!libraries.iter().any(|file| file.is_file())), with_toolkit);
         }
+        files.extend(libraries);
         // Sources for nvcc count on INFINITY or uint32_t, and those for NVRTC define such names.
-        let implied = |options: &CompileOptions| {
-            options.clone().flag(NAME, format!("--pre-include={}", headers::IMPLIED))
+        let with_implied = |options: CompileOptions| {
+            let implied = options.clone().flag(NAME, format!("--pre-include={}", headers::IMPLIED));
+            [options, implied].into_iter().take(if form.is_device_view { 1 } else { 2 })
         };
-        let mut others = vec![implied(options)];
-        if let Some(folder) = &self.headers {
-            let with_toolkit = with_all_folders(&options.clone().include_dir(folder));
-            others.extend([with_toolkit.clone(), implied(&with_toolkit)]);
-        }
-        for options in &others {
-            match self.attempt(source, plan, options) {
+        let mut errors = Vec::new();
+        for options in choices.into_iter().flat_map(with_implied) {
+            let error = match self.attempt(source, plan, &options) {
                 Ok(image) => {
                     files.extend(options.includes(source).files().map(Path::to_owned));
                     return Ok(image);
                 }
-                Err(error) if badness(&error) < badness(&best) => best = error,
-                Err(_) => {}
+                Err(error) => error,
+            };
+            if error.code().is_some() {
+                self.examine();
             }
+            if error.code().is_none()
+                || error.kind() != ErrorKind::Compile
+                || self.defect().is_some()
+            {
+                return Err(error);
+            }
+            errors.push(error);
         }
-        Err(match best.message().contains(NO_SUCH_FILE) {
-            true => best.with_remedy(
-                "add its folder to the include folders; NVIDIA's own headers come with the toolkit",
-            ),
-            false => best,
-        })
+        // A missing header ends a compile, and so hides other errors. One that the toolkit has is
+        // no cause at all.
+        let badness = |error: &Error| {
+            let is_in_toolkit = |name| places(name).iter().any(|file| file.is_file());
+            (missing_header(error).map(is_in_toolkit), error.message().matches("error:").count())
+        };
+        errors.sort_by_cached_key(badness);
+        Err(errors.swap_remove(0))
     }
 
     fn attempt(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
@@ -122,7 +155,9 @@ impl Installation {
             file: None,
             headers: headers_for(
                 options,
-                headers::BUILT_IN.iter().chain(NUMBER_HEADERS).chain(SHARED_HEADERS),
+                [headers::BUILT_IN, NUMBER_HEADERS, SHARED_HEADERS, LIBRARY_HEADERS]
+                    .into_iter()
+                    .flatten(),
             ),
             flags: flags(plan, options),
             instantiations: &options.instantiations,
@@ -161,12 +196,9 @@ fn explain(code: nvrtcResult) -> Option<ResultCode> {
     Some(ResultCode::new(name, code.0, kind))
 }
 
-/// It follows "cannot" or "could not".
-const NO_SUCH_FILE: &str = "open source file";
-
-/// Ranks the logs of one source. A missing header ends the compile, and so hides other errors.
-fn badness(error: &Error) -> (bool, usize) {
-    (error.message().contains(NO_SUCH_FILE), error.message().matches("error:").count())
+/// The header that NVRTC "cannot" or "could not" open.
+fn missing_header(error: &Error) -> Option<&str> {
+    error.message().split_once("open source file \"")?.1.split('"').next()
 }
 
 /// The same options, with every folder that NVRTC will search among the include folders.

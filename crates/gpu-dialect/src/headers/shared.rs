@@ -11,6 +11,9 @@ const CUDA_STD: &str = "#include <streamexec/cuda_std.h>\n";
 pub const SHARED_HEADERS: &[(&str, &str)] = &[
     ("streamexec/cuda_std.h", include_str!("../../include/shared/cuda_std.h")),
     ("streamexec/groups.h", include_str!("../../include/shared/groups.h")),
+    ("streamexec/group_tiles.h", include_str!("../../include/shared/group_tiles.h")),
+    ("streamexec/lanes.h", include_str!("../../include/shared/lanes.h")),
+    ("streamexec/memory_order.h", include_str!("../../include/shared/memory_order.h")),
     ("streamexec/hip_indices.h", include_str!("../../include/shared/hip_indices.h")),
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),
@@ -21,6 +24,7 @@ pub const SHARED_HEADERS: &[(&str, &str)] = &[
     ("cuda/std/type_traits", CUDA_STD),
     ("cuda_runtime.h", RUNTIME),
     ("cuda_runtime_api.h", RUNTIME),
+    ("device_atomic_functions.h", RUNTIME),
     ("device_functions.h", RUNTIME),
     ("device_launch_parameters.h", RUNTIME),
     ("hip/hip_bf16.h", include_str!("../../include/shared/hip_bf16.h")),

@@ -12,8 +12,11 @@ macro_rules! headers {
 /// puts its names in `std` as well.
 pub const STD_HEADERS: &[(&str, &str)] = headers![
     "algorithm",
+    "array",
     "assert.h" also "cassert",
     "float.h" also "cfloat",
+    "functional",
+    "initializer_list",
     "inttypes.h" also "cinttypes",
     "limits",
     "limits.h" also "climits",
@@ -21,6 +24,7 @@ pub const STD_HEADERS: &[(&str, &str)] = headers![
     "stddef.h" also "cstddef" "stdbool.h",
     "stdint.h" also "cstdint",
     "stdlib.h" also "cstdlib" "stdio.h" "cstdio" "string.h" "cstring",
+    "tuple",
     "type_traits",
     "utility",
 ];

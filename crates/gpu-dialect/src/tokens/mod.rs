@@ -57,6 +57,18 @@ impl<'a> Tokens<'a> {
         self.spans.get(index).cloned().unwrap_or(self.source.len()..self.source.len())
     }
 
+    /// The indices of the tokens that start in a range of bytes.
+    pub(crate) fn within(&self, bytes: &Range<usize>) -> Range<usize> {
+        let index = |offset| self.spans.partition_point(|span| span.start < offset);
+        index(bytes.start)..index(bytes.end)
+    }
+
+    /// The tokens whose indices `keep` accepts.
+    pub(crate) fn filtered(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let spans = (0..self.len()).filter(|&at| keep(at)).map(|at| self.span(at)).collect();
+        Self { source: self.source, spans }
+    }
+
     /// Whether a token is `text`.
     pub fn is(&self, index: usize, text: &str) -> bool {
         self.text(index) == text.as_bytes()

@@ -8,7 +8,7 @@ mod target;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use gpu_backend_kit::Setup;
+use gpu_backend_kit::{Setup, ambient_headers};
 use gpu_core::backend::compile_cached;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 use gpu_dylib::{Environment, Search};
@@ -37,10 +37,12 @@ impl Compiler {
         runtime: Option<&Path>,
     ) -> Result<Image> {
         options.validate()?;
-        let setup = (self.search(runtime).1, target.to_string());
+        let variables =
+            ["CPATH", "CPLUS_INCLUDE_PATH", "HIPRTC_COMPILE_OPTIONS_APPEND"].map(std::env::var_os);
+        let setup = (self.search(runtime).1, target.to_string(), variables);
         compile_cached(&setup, source, options, |files| {
             let hiprtc = self.installation(runtime)?;
-            files.extend(hiprtc.files());
+            files.extend(hiprtc.files().chain(ambient_headers(source, options)));
             program::compile(hiprtc, source, target, options)
         })
     }

@@ -30,7 +30,7 @@ impl Build<'_> {
         let extra =
             if is_checked { checked::flags(self.compiler)? } else { assembly::FLAGS.into() };
         let preprocessed = self.preprocess(&extra, log)?;
-        files.extend(self.compiler.files().chain(rewrite::system_headers(&preprocessed)));
+        files.extend(rewrite::opened_files(&preprocessed));
         let source = rewrite(&preprocessed, is_checked, log)?;
         let mut link = if is_checked {
             let assembly = self.compile(&source, &extra, log)?;

@@ -16,8 +16,11 @@ pub(crate) struct Compiler {
     version: String,
 }
 
-/// The program that was asked for, and `CXX`.
-type Choice = (Option<PathBuf>, Option<OsString>);
+/// The program that was asked for, and the variables that bear on the compiler.
+type Choice = (Option<PathBuf>, Vec<(OsString, OsString)>);
+
+/// The names that are tried, in order.
+const USUAL_NAMES: [&str; 3] = ["c++", "g++", "clang++"];
 
 /// Finding a compiler runs it twice.
 static FOUND: Mutex<Vec<(Choice, Arc<Compiler>)>> = Mutex::new(Vec::new());
@@ -26,14 +29,14 @@ impl Compiler {
     /// Takes `program`, or else `CXX`, or else the first of the usual names that runs.
     pub(crate) fn find(program: Option<&Path>) -> Result<Arc<Self>> {
         let from_variable = env::var_os("CXX").filter(|value| !value.is_empty());
-        let choice = (program.map(Path::to_owned), from_variable);
+        let choice = Self::settings(program);
         let mut found = unpoisoned(FOUND.lock());
         if let Some((_, compiler)) = found.iter().find(|(known, _)| *known == choice) {
             return Ok(Arc::clone(compiler));
         }
-        let compiler = match &choice {
-            (None, None) => Self::probe(Some(Path::new("c++"))).or_else(|first| {
-                let mut others = ["g++", "clang++"].into_iter().map(Path::new);
+        let compiler = match (program, from_variable) {
+            (None, None) => Self::probe(Some(Path::new(USUAL_NAMES[0]))).or_else(|first| {
+                let mut others = USUAL_NAMES[1..].iter().map(Path::new);
                 others.find_map(|name| Self::probe(Some(name)).ok()).ok_or(first)
             }),
             _ => Self::probe(program),
@@ -44,15 +47,25 @@ impl Compiler {
     }
 
     /// What decides which compiler is found and what it reads, without running any.
-    pub(super) fn settings(program: Option<&Path>) -> impl std::hash::Hash {
-        (program, ["CXX", "CXXFLAGS", "PATH", "CPATH", "CPLUS_INCLUDE_PATH"].map(env::var_os))
+    pub(super) fn settings(program: Option<&Path>) -> Choice {
+        const OTHERS: [&str; 5] =
+            ["PATH", "CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"];
+        // The `cc` crate reads `CXX` and `CXXFLAGS` under several names, such as `HOST_CXXFLAGS`.
+        let matters = |name: &str| name.contains("CXX") || OTHERS.contains(&name);
+        let mut variables: Vec<_> =
+            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matters)).collect();
+        variables.sort();
+        (program.map(Path::to_owned), variables)
     }
 
-    /// Where it is or may come to be.
-    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+    /// Where it is, and where it or a compiler that would be preferred may come to be.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
         let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        let name = self.tool.path();
-        folders.into_iter().map(move |folder| folder.join(name)).chain([name.to_owned()])
+        let own = self.tool.path();
+        let rank = USUAL_NAMES.iter().position(|name| Path::new(name) == own).unwrap_or(0);
+        let names = USUAL_NAMES[..rank].iter().map(Path::new).chain([own]);
+        let places = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        places.chain([own.to_owned()]).collect()
     }
 
     fn probe(program: Option<&Path>) -> Result<Self, String> {

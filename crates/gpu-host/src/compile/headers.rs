@@ -1,6 +1,6 @@
 //! The headers that stand in for a GPU toolkit's.
 
-use gpu_dialect::{NUMBER_HEADERS, SHARED_HEADERS};
+use gpu_dialect::{LIBRARY_HEADERS, NUMBER_HEADERS, SHARED_HEADERS};
 
 macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../../include/", $name)))),*] };
@@ -10,9 +10,18 @@ pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 
 /// The name and text of each.
 pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
-    let is_portable =
-        |(name, _): &&(&str, _)| *name == "streamexec/cuda_std.h" || name.starts_with("cuda/std/");
-    OWN.iter().chain(NUMBER_HEADERS).chain(SHARED_HEADERS.iter().filter(is_portable))
+    const PORTABLE: [&str; 5] = [
+        "cuda/std/",
+        "streamexec/cuda_std",
+        "streamexec/group",
+        "streamexec/lanes",
+        "streamexec/memory_order",
+    ];
+    let is_portable = |(name, _): &&(&str, _)| PORTABLE.iter().any(|start| name.starts_with(start));
+    [OWN, NUMBER_HEADERS, LIBRARY_HEADERS]
+        .into_iter()
+        .flatten()
+        .chain(SHARED_HEADERS.iter().filter(is_portable))
 }
 
 /// The file that is linked with checked kernels.
@@ -34,7 +43,6 @@ const OWN: &[(&str, &str)] = embed![
     "hip/hip_bf16.h",
     "hip/hip_runtime.h",
     "math.h",
-    "mma.h",
     "streamexec/atomics.h",
     "streamexec/check/waiting.h",
     "streamexec/constants.h",
@@ -60,6 +68,7 @@ pub(super) const ALIASES: &[(&str, &str)] = &[
     ("cooperative_groups/scan.h", "cooperative_groups.h"),
     ("cuda.h", "cuda_runtime.h"),
     ("cuda_runtime_api.h", "cuda_runtime.h"),
+    ("device_atomic_functions.h", "cuda_runtime.h"),
     ("device_functions.h", "cuda_runtime.h"),
     ("device_launch_parameters.h", "cuda_runtime.h"),
     ("hip/hip_cooperative_groups.h", "cooperative_groups.h"),

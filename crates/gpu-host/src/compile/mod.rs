@@ -14,6 +14,7 @@ mod rewrite;
 use std::path::{Path, PathBuf};
 
 pub(crate) use compiler::Compiler;
+use gpu_backend_kit::{Toolchain, ambient_headers, compile_adapted};
 use gpu_core::backend::compile_cached;
 use gpu_core::{CompileOptions, Error, ErrorKind, Image, Result};
 
@@ -36,13 +37,17 @@ pub(crate) fn compile(
     let setup = (env!("CARGO_PKG_VERSION"), headers, target.flags(), Compiler::settings(program));
     compile_cached(&setup, source, options, |files| {
         let compiler = Compiler::find(program)?;
-        implied::with_implied_names(options, |options| {
-            run(&compiler, source, target, options, is_checked, files)
+        files.extend(compiler.files().into_iter().chain(ambient_headers(source, options)));
+        let toolchain = Toolchain::Other { own_macros: &["__STREAMEXEC_HOST__"] };
+        compile_adapted(source, options, toolchain, |form| {
+            implied::with_implied_names(form.options, |options| {
+                run(&compiler, form.source, target, options, is_checked, files)
+            })
         })
     })
 }
 
-/// Adds the compiler and the system's headers to `files`.
+/// Adds every header that the compiler read from the disk to `files`.
 fn run(
     compiler: &Compiler,
     source: &str,

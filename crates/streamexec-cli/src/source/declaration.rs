@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use gpu_dialect::Tokens;
+use gpu_dialect::{Directive, Tokens};
+use streamexec::CompileOptions;
 
 use crate::array::Element;
 
@@ -22,6 +23,38 @@ pub fn declared_types(source: &str, kernel: &str) -> Option<Vec<Option<Element>>
     });
     let first = found.next()?;
     found.all(|other| other == first).then_some(first)?
+}
+
+/// Why a compiled source lacks a kernel that it or one of its headers declares.
+pub fn why_missing(source: &str, options: &CompileOptions, kernel: &str) -> Option<String> {
+    let includes = options.includes(source);
+    let files = includes.files().filter_map(|file| Some(super::read_text(file).ok()?.text));
+    let given = options.headers.iter().map(|(_, text)| text.clone());
+    [source.to_owned()].into_iter().chain(given).chain(files).find_map(|text| {
+        let (code, directives) = Tokens::split(text.as_bytes());
+        let open = declarations(&code, kernel).next()?;
+        let mut head = (0..open).rev().take_while(|&at| !code.is_any(at, &[";", "{", "}"]));
+        if head.any(|at| code.is(at, "template")) {
+            return Some(format!("a template needs its arguments, as in '{kernel}<float>'"));
+        }
+        let guard = &text[innermost_guard(&directives, open)?];
+        Some(format!(
+            "it is declared under `{guard}`, and a condition there does not hold for this device"
+        ))
+    })
+}
+
+/// The bytes of the last `#if` that is still open at a token.
+fn innermost_guard(directives: &[Directive<'_>], token: usize) -> Option<Range<usize>> {
+    let mut open = Vec::new();
+    for line in directives.iter().take_while(|line| line.position <= token) {
+        match line.name() {
+            b"if" | b"ifdef" | b"ifndef" => open.push(line.span.clone()),
+            b"endif" => drop(open.pop()),
+            _ => {}
+        }
+    }
+    open.pop()
 }
 
 /// The parenthesis that opens the parameters, in each declaration of a kernel.
@@ -71,6 +104,20 @@ mod tests {
                 const float* __restrict__ x, /* int, */ unsigned long long n[], // a, b
                 T* t, unsigned char* raw, float4* v, short s, float** p) {}";
         assert_eq!(read(source, "ns::add<int>").unwrap(), "f32 u64 ? ? ? i16 ?");
+    }
+
+    #[test]
+    fn a_missing_kernel_is_a_template_or_guarded_or_unknown() {
+        let source = "template <class T> __global__ void a(T) {}
+            #if __CUDA_ARCH__ >= 1000
+            #ifdef B
+            #endif
+            __global__ void b() {}
+            #endif";
+        let why = |kernel| why_missing(source, &CompileOptions::new(), kernel);
+        assert!(why("a").unwrap().contains("'a<float>'"));
+        assert!(why("b").unwrap().contains("`#if __CUDA_ARCH__ >= 1000`"));
+        assert_eq!(why("c"), None);
     }
 
     #[test]

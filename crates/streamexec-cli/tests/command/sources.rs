@@ -129,3 +129,19 @@ fn any_file_name_will_do() {
     crate::folder::messages(&command.output().unwrap(), 0);
     assert_eq!((folder.values(odd("", ".NPY")), folder.values(odd("", ".b"))), (vec![5], vec![5]));
 }
+
+#[test]
+fn the_cache_notices_a_header_on_cpath_that_is_edited_or_hidden() {
+    let (folder, cache) = (Folder::new(), Folder::new());
+    folder.write("a.cu", format!("#include <value.h>\n{ANSWER}"));
+    folder.write("first/other.h", "");
+    let path = std::env::join_paths([folder.path("first"), folder.path("second")]).unwrap();
+    for (header, value) in [("second/value.h", 1), ("second/value.h", 22), ("first/value.h", 333)] {
+        folder.write(header, format!("#define VALUE {value}"));
+        let mut command = folder.command(&format!("run a.cu {RUN}"));
+        command.env("CPATH", &path).env("STREAMEXEC_CACHE_DIR", cache.path(""));
+        crate::folder::messages(&command.env("STREAMEXEC_CACHE_MIB", "64").output().unwrap(), 0);
+        assert_eq!(folder.values::<i32>("a.npy"), [value]);
+    }
+    assert!(!cache.snapshot().is_empty());
+}

@@ -3,7 +3,7 @@
 /// Holds what nvcc gives every source unasked.
 pub(super) const IMPLIED: &str = "streamexec/runtime.h";
 
-/// The name and text of each. The others come from `gpu-core`.
+/// The name and text of each. The others come from `gpu-dialect`.
 pub(super) const BUILT_IN: &[(&str, &str)] = &[
     (IMPLIED, include_str!("runtime.h")),
     ("cooperative_groups.h", include_str!("cooperative_groups.h")),

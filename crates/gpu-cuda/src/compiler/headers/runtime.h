@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifndef CUDART_VERSION
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#endif
+
 // Under nvcc size_t and uint64_t are one type, so sources mix them freely.
 #define __SE_MIXED(name, sign)                                                                    \
     __device__ inline sign long long name(sign long a, sign long long b) {                        \

@@ -3,6 +3,9 @@
 /// Comes before every source.
 pub(super) const PRELUDE: &str = "streamexec/prelude.h";
 
+/// Holds the macros that must not be defined before hipRTC's own header is read.
+pub(super) const LATE_MACROS: &str = "streamexec/late_macros.h";
+
 /// The undeclared name that the prelude puts for `warpSize` where it takes warps to be 32 wide.
 pub(super) const WIDTH_ASKED: &str = "__se_width_asked";
 
@@ -42,7 +45,7 @@ pub(super) fn names_hip_type(message: &str) -> bool {
     words.any(|word| REPLACED_NAMES.contains(&word) || word.contains("half") || word == "Float16")
 }
 
-/// The name and text of each. The others come from `gpu-core`.
+/// The name and text of each. The others come from `gpu-dialect`.
 pub(super) const BUILT_IN: &[(&str, &str)] = &[
     (PRELUDE, include_str!("prelude.h")),
     ("streamexec/functions.h", include_str!("functions.h")),
@@ -56,7 +59,5 @@ pub(super) const BUILT_IN: &[(&str, &str)] = &[
     ("cuda_fp16.h", include_str!("cuda_fp16.h")),
     // hipRTC declares all that this holds.
     ("hip/hip_cooperative_groups.h", ""),
-    ("hip/hip_runtime.h", "#include <streamexec/hip_indices.h>\n#include <streamexec/runtime.h>\n"),
-    // Sources include it unconditionally, and use it only on the NVIDIA GPUs that have it.
-    ("mma.h", "#include <cuda_fp16.h>\nnamespace nvcuda {}\n"),
+    ("hip/hip_runtime.h", include_str!("hip_runtime.h")),
 ];

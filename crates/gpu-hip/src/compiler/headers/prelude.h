@@ -16,7 +16,11 @@
 // Code that asks for the width must be compiled again, for whole waves.
 #ifdef __SE_HALF_WAVES
 #define warpSize __se_width_asked
+#elif defined(__SE_WARPS_OF_32)
+#define warpSize 32
 #endif
+
+#include <streamexec/late_macros.h>
 
 // Helpers are often written with no `__device__`, and here there is no host to run them on.
 #pragma clang force_cuda_host_device begin

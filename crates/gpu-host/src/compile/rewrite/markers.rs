@@ -61,9 +61,10 @@ impl<'a> Markers<'a> {
     }
 }
 
-/// The system's files that went into preprocessed source.
-pub(in crate::compile) fn system_headers(source: &[u8]) -> impl Iterator<Item = PathBuf> {
+/// The files that went into preprocessed source, however the compiler found them.
+pub(in crate::compile) fn opened_files(source: &[u8]) -> impl Iterator<Item = PathBuf> {
     let markers = directives(source).filter_map(|directive| Marker::parse(&directive));
-    let opened = markers.filter(|marker| marker.is_entry && marker.is_system);
-    opened.map(|marker| PathBuf::from(marker.file)).filter(|file| file.is_absolute())
+    // Names in the compilation's own folder start with a parenthesis, and the compiler's with `<`.
+    let opened = markers.filter(|marker| marker.is_entry && !marker.file.starts_with(['(', '<']));
+    opened.map(|marker| PathBuf::from(marker.file))
 }

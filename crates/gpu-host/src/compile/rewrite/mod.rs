@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use gpu_dialect::Tokens;
 use markers::Markers;
-pub(super) use markers::system_headers;
+pub(super) use markers::opened_files;
 
 /// Words that are followed by parentheses without being a function's name.
 const SPECIFIERS: &[&str] =
@@ -120,11 +120,6 @@ impl Rewriter<'_> {
                 self.replace(at, self.attributes("noinline", "flatten"));
             }
             b"asm" | b"__asm" | b"__asm__" if !self.markers.is_system(at) => self.assembly(at)?,
-            b"wmma" | b"rocwmma"
-                if tokens.is(at + 1, "::") || tokens.is(at.wrapping_sub(1), "::") =>
-            {
-                return Err("tensor-core code (wmma) cannot run on the host");
-            }
             b"<<<" if !tokens.is(at.wrapping_sub(1), "operator") => {
                 return Err("a launch with <<<...>>> cannot be part of kernel source");
             }

@@ -4,16 +4,16 @@ use anyhow::{Result, anyhow};
 use streamexec::{Device, ErrorKind, Kernel, Module, ModuleSpec};
 
 use crate::report::say;
-use crate::source::Source;
+use crate::source::{Source, why_missing};
 
 pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> Result<Kernel> {
     if !name.contains('<') {
         let module = device.compile_with(text, options)?;
         return find(&module, name).map_err(|error| {
-            if error.kind() != ErrorKind::NotFound || !text.contains("template") {
-                return error.into();
+            match why_missing(text, options, name).filter(|_| error.kind() == ErrorKind::NotFound) {
+                Some(help) => anyhow!("{error}\n  help: {help}\n{}", module.log().trim_end()),
+                None => error.into(),
             }
-            anyhow!("{error}\n  help: a template needs its arguments, as in '{name}<float>'")
         });
     }
     match device.compile_with(text, &options.clone().instantiate(name)) {
