@@ -4,6 +4,8 @@ mod paths;
 mod rust;
 mod surface;
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -18,14 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let folder = workspace::target().join("semver");
-    let (released, archive) =
-        (workspace::emptied(folder.join("released"))?, folder.join("released.tar"));
-    let mut git = Command::new("git");
-    git.current_dir(workspace::root()).args(["archive", "--output"]).arg(&archive);
-    workspace::run(git.args(["--end-of-options", &args.rev]))?;
-    // Files keep no old times, by which Cargo would take another commit's build for theirs.
-    workspace::run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&released))?;
-
+    let released = unpacked(&args.rev, &folder)?;
     let [before, now] = [(&*released, "before"), (workspace::root(), "now")]
         .map(|(source, name)| (source, folder.join(name)));
     let (had, has) = (surface::of(before.0, &before.1)?, surface::of(now.0, &now.1)?);
@@ -35,4 +30,24 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!(breaks.is_empty(), "this breaks programs for {}:\n{}", args.rev, breaks.join("\n"));
     eprintln!("The Rust API, and {} C declarations, flags and variables, still hold.", had.len());
     Ok(())
+}
+
+/// The tree of a commit. It is kept until another is asked for, so that Cargo builds it only once.
+fn unpacked(rev: &str, folder: &Path) -> Result<PathBuf> {
+    let git = || {
+        let mut git = Command::new("git");
+        git.current_dir(workspace::root());
+        git
+    };
+    let id = workspace::output(git().args(["rev-parse", "--verify", "--end-of-options", rev]))?;
+    let (tree, archive) = (folder.join("released"), folder.join("released.tar"));
+    let stamp = tree.join(".commit");
+    if fs::read_to_string(&stamp).ok().as_ref() != Some(&id) {
+        workspace::emptied(tree.clone())?;
+        workspace::run(git().args(["archive", "--output"]).arg(&archive).arg(id.trim()))?;
+        // With their old times, Cargo would take another commit's build for that of these files.
+        workspace::run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&tree))?;
+        fs::write(stamp, id)?;
+    }
+    Ok(tree)
 }
