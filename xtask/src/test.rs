@@ -52,10 +52,16 @@ fn pjrt() -> Result<()> {
     test(&["--package=gpu-pjrt", "--doc", "--", "--ignored"])
 }
 
-fn collectives() -> Result<()> {
+/// Installs Open MPI, unless there is an MPI already.
+pub fn install_mpi() -> Result<()> {
     if Command::new("mpicc").arg("-show").output().is_err() {
         workspace::run(Command::new(workspace::root().join(".ci/packages")).arg("libopenmpi-dev"))?;
     }
+    Ok(())
+}
+
+fn collectives() -> Result<()> {
+    install_mpi()?;
     let cargo = |verb| {
         let mut cargo = workspace::cargo();
         cargo.args([verb, "--workspace", "--features=gpu-collectives/mpi"]).envs(OPEN_MPI);

@@ -19,6 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    // Every feature is compared, and `mpi` needs an MPI to build.
+    crate::test::install_mpi()?;
     let folder = workspace::target().join("semver");
     let released = unpacked(&args.rev, &folder)?;
     let [before, now] = [(&*released, "before"), (workspace::root(), "now")]
