@@ -214,7 +214,7 @@ impl StandIn {
     /// # Safety
     /// `F` is the type of the function.
     pub(crate) unsafe fn entry<F: Copy>(&self, name: &str) -> F {
-        // SAFETY: the caller's promise. A stand-in is never unloaded.
+        // SAFETY: `F` is the function's type, and a stand-in is never unloaded.
         *unsafe { self.0.get::<F>(name) }.unwrap()
     }
 }

@@ -52,7 +52,7 @@ impl ModuleImage {
                 let wanted = formats.iter().map(Format::to_string).collect::<Vec<_>>().join(" or ");
                 return Err(refuse(format!("its format is {}, not {wanted}", contents.format)));
             }
-            Err(error) => return Err(refuse(error.to_string())),
+            Err(error) => return Err(refuse(error.to_string()).with_source(error)),
         };
         let mut words = vec![0u64; image.len() / 8 + 1];
         let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[..image.len()];

@@ -1,4 +1,4 @@
-//! One run of a run-time compiler. The vendors' have the same routines under different names.
+//! One compilation. NVRTC and hipRTC have the same routines under different names.
 
 use std::borrow::Cow;
 use std::ffi::{CString, c_char, c_int};
@@ -16,7 +16,25 @@ type Output<P, Code> = (
     unsafe extern "C" fn(*mut P, *mut c_char) -> Code,
 );
 
-/// A compiler's routines, on programs of type `P` and lists of strings of type `List`.
+/// The routines of a run-time compiler with the interface of NVRTC. `P` is its opaque program type,
+/// `Code` its result code, and `List` its type for an array of C strings.
+///
+/// A backend fills this in from its loaded library, and passes it to [`Job::run`].
+///
+/// ```
+/// use std::ffi::c_char;
+/// use gpu_backend_kit::{ResultCode, Rtc};
+/// use gpu_core::ErrorKind;
+///
+/// enum AcmeProgram {}
+/// type AcmeRtc = Rtc<AcmeProgram, u32, *const *const c_char>;
+///
+/// fn with_acmes_codes(routines: AcmeRtc) -> AcmeRtc {
+///     let explain = |code| (code != 0).then(|| ResultCode::new("ACME_RTC", code, ErrorKind::Compile));
+///     Rtc { name: "AcmeRTC", explain, ..routines }
+/// }
+/// ```
+#[doc(alias = "nvrtcProgram", alias = "hiprtcProgram")]
 #[derive(Debug)]
 #[allow(missing_docs, reason = "each has the name of the vendor's routine")]
 #[allow(clippy::type_complexity, reason = "they are the vendors' prototypes")]
@@ -36,7 +54,22 @@ pub struct Rtc<P, Code, List> {
     pub lowered_name: Option<unsafe extern "C" fn(*mut P, Text, *mut Text) -> Code>,
 }
 
-/// Everything that a compiler is given.
+/// The inputs of one compilation.
+///
+/// ```
+/// use gpu_backend_kit::{Job, common_flags, headers_for};
+///
+/// let options = gpu_core::CompileOptions::new().define("N", "4");
+/// let job = Job {
+///     source: "__global__ void k() {}",
+///     name: "k.cu",
+///     file: None,
+///     headers: headers_for(&options, &[]),
+///     flags: common_flags(vec!["--std=c++17".into()], &options, "acme"),
+///     instantiations: &[],
+/// };
+/// assert_eq!(job.flags[1], b"-DN=4");
+/// ```
 #[derive(Debug)]
 pub struct Job<'a> {
     /// The source.
@@ -61,10 +94,16 @@ struct Program<'a, P, Code, List> {
 }
 
 impl Job<'_> {
-    /// Compiles.
+    /// Compiles the source, and returns the code with the compiler's log and the symbols of the
+    /// instantiated templates.
+    ///
+    /// # Errors
+    /// [`Compile`](ErrorKind::Compile) with the log if the source does not compile or gives no code, and
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if a flag or a name contains a NUL.
     ///
     /// # Safety
     /// The routines are those of one loaded compiler.
+    #[doc(alias = "nvrtcCompileProgram", alias = "hiprtcCompileProgram")]
     pub unsafe fn run<P, Code, List>(&self, rtc: &Rtc<P, Code, List>) -> Result<Image> {
         let flags = c_texts("a compiler option", &self.flags)?;
         let names = c_texts("a kernel name", self.instantiations)?;
@@ -201,7 +240,10 @@ pub fn common_flags(own: Vec<String>, options: &CompileOptions, backend: &str) -
     flags.chain(options.flags_for(backend).map(Into::into)).collect()
 }
 
-/// The result of a second attempt at a compile, or the first's error if that is no worse.
+/// Chooses between two attempts at one compilation: the second if it has succeeded.
+///
+/// # Errors
+/// If both have failed, the one with fewer errors in its log, or the first on a tie.
 pub fn with_fewer_errors(first: Error, second: Result<Image>) -> Result<Image> {
     let errors = |error: &Error| error.message().matches("error:").count();
     second.map_err(|second| if errors(&second) < errors(&first) { second } else { first })

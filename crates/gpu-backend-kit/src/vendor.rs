@@ -155,7 +155,9 @@ impl Vendor {
                 reason
             })
         });
-        found.map_err(|tried| self.no_driver(&tried, worst, search.is_explicit(), has_gpu()))
+        found.map_err(|tried| {
+            self.no_driver(&tried, worst, search.is_explicit(), has_gpu()).with_source(tried)
+        })
     }
 
     fn no_driver(
@@ -200,7 +202,9 @@ impl Vendor {
     ) -> Error {
         let (name, symbol) = (self.driver, missing.symbol);
         let message = format!("{feature} is not supported: {name} ({driver}) has no {symbol}");
-        Error::new(ErrorKind::Unsupported, message).with_remedy(format!("update {name}"))
+        Error::new(ErrorKind::Unsupported, message)
+            .with_remedy(format!("update {name}"))
+            .with_source(missing)
     }
 }
 

@@ -12,7 +12,22 @@ use crate::compiler::Compiler;
 use crate::device::{self, CudaDevice};
 use crate::driver::{Context, Driver};
 
-/// NVIDIA GPUs, through the CUDA driver.
+/// The backend for NVIDIA GPUs, on the CUDA driver API.
+///
+/// Most programs let `streamexec` choose a backend. Use this one to insist on NVIDIA, or to compile
+/// for a GPU that the machine does not have.
+///
+/// ```
+/// use gpu_core::Backend;
+///
+/// let cuda = gpu_cuda::CudaBackend::new();
+/// match cuda.open(0) {
+///     Ok(device) => println!("{} is {}", device.info().name, device.info().target),
+///     Err(error) => println!("no NVIDIA GPU can be used: {error}"),
+/// }
+/// assert!(cuda.has_target("sm_90"));
+/// ```
+#[doc(alias = "cuInit", alias = "cuDevicePrimaryCtxRetain")]
 #[derive(Clone)]
 pub struct CudaBackend(Arc<State>);
 
@@ -24,13 +39,14 @@ struct State {
     open: OpenDevices,
 }
 
-static PROCESS: LazyLock<CudaBackend> =
+static DEFAULT: LazyLock<CudaBackend> =
     LazyLock::new(|| CudaBackend::with(None, Arc::new(Compiler::new(None))));
 
 impl CudaBackend {
-    /// The process's backend. It finds the driver on first use, and never unloads it.
+    /// The backend that the whole process shares. It finds the driver on first use, and
+    /// never unloads it.
     pub fn new() -> Self {
-        PROCESS.clone()
+        DEFAULT.clone()
     }
 
     /// An independent backend on the given driver, and on the given NVRTC or else the process's.
@@ -42,7 +58,7 @@ impl CudaBackend {
     pub unsafe fn from_libraries(driver: &Path, nvrtc: Option<&Path>) -> Self {
         let compiler = match nvrtc {
             Some(file) => Arc::new(Compiler::new(Some(file))),
-            None => PROCESS.0.compiler.clone(),
+            None => DEFAULT.0.compiler.clone(),
         };
         Self::with(Some(driver.to_owned()), compiler)
     }
@@ -50,14 +66,18 @@ impl CudaBackend {
     /// Makes a device that works in another library's `CUcontext`, with an allocator and caches of
     /// its own. A primary context needs no such step: [`open`](Backend::open) shares it.
     ///
+    /// # Errors
+    /// The error of loading the driver, or the driver's if it does not accept the context.
+    ///
     /// # Safety
     /// It is a context of this backend's driver, and stays valid until `keeper` is dropped.
+    #[doc(alias = "CUcontext")]
     pub unsafe fn adopt_context(
         &self,
         context: *mut std::ffi::c_void,
         keeper: impl Send + 'static,
     ) -> Result<Device> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the context is this driver's, and `keeper` keeps it valid.
         let context = unsafe { Context::adopt(self.driver()?, context.cast(), Box::new(keeper)) }?;
         CudaDevice::open(context, &self.0.compiler).map(Device::from_raw)
     }

@@ -8,13 +8,14 @@ use gpu_core::LaunchExtension;
 /// ```
 /// let options = gpu_core::LaunchOptions::new().with(gpu_cuda::Cluster::new([2, 1, 1]));
 /// ```
+#[doc(alias = "CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION", alias = "__cluster_dims__")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cluster {
     pub(crate) blocks: [u32; 3],
 }
 
 impl Cluster {
-    /// Each size must divide the grid's along the same axis.
+    /// Sets the blocks of a cluster along x, y and z. Each number must divide the grid's.
     pub const fn new(blocks: [u32; 3]) -> Self {
         Self { blocks }
     }

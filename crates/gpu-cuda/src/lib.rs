@@ -11,7 +11,8 @@
 //! # Ok::<(), gpu_core::Error>(())
 //! ```
 //!
-//! What only NVIDIA has: [`Cluster`] launches, [`TensorMap`] arguments, and [`CudaDevice`].
+//! NVIDIA's own features are [`Cluster`] launches, [`TensorMap`] arguments, and the properties on
+//! [`CudaDevice`].
 
 mod backend;
 mod cluster;

@@ -12,7 +12,22 @@ use crate::compiler::Compiler;
 use crate::device::{self, HipDevice};
 use crate::driver::Driver;
 
-/// AMD GPUs, through the HIP runtime.
+/// The backend for AMD GPUs, on the HIP runtime.
+///
+/// Most programs let `streamexec` choose a backend. Use this one to insist on AMD, or to compile for
+/// a GPU that the machine does not have.
+///
+/// ```
+/// use gpu_core::Backend;
+///
+/// let hip = gpu_hip::HipBackend::new();
+/// match hip.open(0) {
+///     Ok(device) => println!("{} is {}", device.info().name, device.info().target),
+///     Err(error) => println!("no AMD GPU can be used: {error}"),
+/// }
+/// assert!(hip.has_target("gfx942"));
+/// ```
+#[doc(alias = "hipInit", alias = "ROCm")]
 #[derive(Clone)]
 pub struct HipBackend(Arc<State>);
 
@@ -24,12 +39,12 @@ struct State {
     open: OpenDevices,
 }
 
-static PROCESS: LazyLock<HipBackend> = LazyLock::new(|| HipBackend::with(None, None));
+static DEFAULT: LazyLock<HipBackend> = LazyLock::new(|| HipBackend::with(None, None));
 
 impl HipBackend {
-    /// The process's backend. It finds the runtime on first use.
+    /// The backend that the whole process shares. It finds the runtime on first use.
     pub fn new() -> Self {
-        PROCESS.clone()
+        DEFAULT.clone()
     }
 
     /// An independent backend on the given runtime, and on the given hipRTC or else one that it

@@ -1,4 +1,4 @@
-//! Queuing kernels. The plain launch takes no lock and allocates nothing.
+//! Launching kernels. The plain launch takes no lock and allocates nothing.
 
 use std::any::Any;
 use std::ptr::null_mut;
@@ -22,14 +22,14 @@ impl CudaDevice {
     /// # Safety
     /// As for `RawDevice::launch`.
     #[inline]
-    pub(super) unsafe fn queue_kernel(
+    pub(super) unsafe fn enqueue_kernel(
         &self,
         stream: RawStream,
         launch: &RawLaunch<'_>,
     ) -> Result<()> {
         if !launch.options.is_plain() {
-            // SAFETY: the caller makes the same promises.
-            return unsafe { self.queue_with_options(stream, launch) };
+            // SAFETY: the arguments match the kernel, and all that it touches outlives it.
+            return unsafe { self.enqueue_with_options(stream, launch) };
         }
         let (kernel, stream) = (launch.kernel.as_ptr(), stream.as_ptr());
         let ([x, y, z], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_memory);
@@ -38,14 +38,14 @@ impl CudaDevice {
         let code = self.context.run(|cu| unsafe {
             (cu.cuLaunchKernel)(kernel, x, y, z, bx, by, bz, shared, stream, args, null_mut())
         });
-        self.launched(launch, code)
+        self.check_launch(launch, code)
     }
 
     #[inline(never)]
-    unsafe fn queue_with_options(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+    unsafe fn enqueue_with_options(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
         if launch.options.extensions().len() > 0 {
-            // SAFETY: the caller makes the same promises.
-            return unsafe { self.queue_with_attributes(stream, launch) };
+            // SAFETY: the arguments match the kernel, and all that it touches outlives it.
+            return unsafe { self.enqueue_with_attributes(stream, launch) };
         }
 
         let feature = "a cooperative launch";
@@ -56,7 +56,7 @@ impl CudaDevice {
         let code = self.context.run(|_| unsafe {
             queue(launch.kernel.as_ptr(), x, y, z, bx, by, bz, shared, stream.as_ptr(), args)
         });
-        self.launched(launch, code)
+        self.check_launch(launch, code)
     }
 
     /// A launch's options as the driver takes them.
@@ -72,7 +72,7 @@ impl CudaDevice {
             let cluster = (extension as &dyn Any).downcast_ref::<Cluster>().ok_or_else(|| {
                 Error::unsupported(format_args!("on NVIDIA GPUs, the launch option {extension:?}"))
             })?;
-            // SAFETY: the caller's promise.
+            // SAFETY: the kernel is live.
             attributes = vec![unsafe { self.cluster(launch, cluster.blocks) }?];
         }
         if launch.options.is_cooperative() {
@@ -93,7 +93,7 @@ impl CudaDevice {
         if launch.grid.iter().zip(blocks).any(|(grid, size)| grid.checked_rem(size) != Some(0)) {
             let message =
                 format!("clusters of {blocks:?} do not divide the grid {:?}", launch.grid);
-            return Err(self.context.blame(Error::new(ErrorKind::InvalidLaunch, message)));
+            return Err(self.context.on_device(Error::new(ErrorKind::InvalidLaunch, message)));
         }
         let kernel = launch.kernel.as_ptr();
         if blocks.iter().map(|&size| u64::from(size)).fold(1, u64::saturating_mul)
@@ -111,7 +111,7 @@ impl CudaDevice {
         Ok(attribute)
     }
 
-    unsafe fn queue_with_attributes(
+    unsafe fn enqueue_with_attributes(
         &self,
         stream: RawStream,
         launch: &RawLaunch<'_>,
@@ -132,22 +132,22 @@ impl CudaDevice {
         let args = launch.args.as_ptr().cast_mut().cast();
         // SAFETY: the caller vouches for the launch, and the attributes outlive the call.
         let code = self.context.run(|_| unsafe { queue(&config, kernel, args, null_mut()) });
-        self.launched(launch, code)
+        self.check_launch(launch, code)
     }
 
     #[inline]
-    fn launched(&self, launch: &RawLaunch<'_>, code: CUresult) -> Result<()> {
-        if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.refused(launch, code)) }
+    fn check_launch(&self, launch: &RawLaunch<'_>, code: CUresult) -> Result<()> {
+        if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.launch_error(launch, code)) }
     }
 
     #[cold]
     #[inline(never)]
-    fn refused(&self, launch: &RawLaunch<'_>, code: CUresult) -> Error {
+    fn launch_error(&self, launch: &RawLaunch<'_>, code: CUresult) -> Error {
         let what = describe_launch(launch);
         if code == CUresult::CUDA_ERROR_INVALID_VALUE {
             let meaning = explain(code).with_kind(ErrorKind::InvalidLaunch);
-            return self.context.blame(meaning.to_error(&what));
+            return self.context.on_device(meaning.to_error(&what));
         }
-        self.context.failure(&what, code)
+        self.context.error(&what, code)
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn alloc_pinned(context: &Context, len: usize) -> Result<RawPinned> {
     // SAFETY: it writes one pointer.
     context.call_relaxed(what, |cu| unsafe { (cu.cuMemHostAlloc)(&mut host, len, flags) })?;
     let host = NonNull::new(host.cast::<u8>())
-        .ok_or_else(|| context.failure(&what, CUresult::CUDA_ERROR_OUT_OF_MEMORY))?;
+        .ok_or_else(|| context.error(&what, CUresult::CUDA_ERROR_OUT_OF_MEMORY))?;
     // A 64-bit process has unified addressing, which gives this memory one address everywhere.
     Ok(RawPinned { host, device: DevicePtr(host.as_ptr().expose_provenance() as u64) })
 }
@@ -104,7 +104,7 @@ pub(super) unsafe fn copy_rows(
     rows: Rows,
 ) -> Result<bool> {
     if let (Place::Host(to), Place::Host(from)) = (to, from) {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the stream is live, and every row stays valid until it passes the copy.
         return unsafe { copy_on_host(context, stream, to, from, rows) }.map(|()| true);
     }
     let Ok(copy) = context.driver.table.cuMemcpy2DAsync_v2() else { return Ok(false) };

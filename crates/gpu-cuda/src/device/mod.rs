@@ -1,4 +1,5 @@
-//! An open GPU. `raw.rs` implements the backend trait, and hands the longer jobs to the others.
+//! An open GPU. `raw.rs` implements the backend trait, and the other files hold whatever
+//! takes more than one call.
 
 mod callback;
 mod graph;
@@ -23,7 +24,19 @@ use virtual_memory::PageKind;
 use crate::compiler::{Compiler, Target};
 use crate::driver::{Context, Driver};
 
-/// What only an NVIDIA GPU has. Reach it with [`with_backend`](gpu_core::Device::with_backend).
+/// The properties that only an NVIDIA GPU has. Reach it with
+/// [`Device::with_backend`](gpu_core::Device::with_backend), which fails on any other device.
+///
+/// ```
+/// use gpu_cuda::CudaDevice;
+///
+/// # let device = gpu_host::new_device()?;
+/// let capability = device.with_backend(|gpu: &CudaDevice| Ok(gpu.compute_capability()));
+/// let has_clusters = capability.is_ok_and(|capability| capability >= (9, 0));
+/// # assert!(!has_clusters);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUdevice")]
 pub struct CudaDevice {
     pub(crate) context: Context,
     info: DeviceInfo,
@@ -54,11 +67,13 @@ impl CudaDevice {
     }
 
     /// The newest CUDA release that the driver supports, such as `(13, 0)`.
+    #[doc(alias = "cuDriverGetVersion")]
     pub fn driver_version(&self) -> (u32, u32) {
         (self.driver().version.0, self.driver().version.1)
     }
 
     /// The context, as a `CUcontext`. It is valid while the device is open.
+    #[doc(alias = "CUcontext", alias = "cuCtxGetCurrent")]
     pub fn raw_context(&self) -> *mut c_void {
         self.context.handle.cast()
     }
@@ -75,7 +90,7 @@ impl CudaDevice {
         }
         let message =
             format!("{feature} needs sm_90 or later, but this GPU is {}", self.info.target);
-        Err(self.context.blame(Error::new(ErrorKind::Unsupported, message)))
+        Err(self.context.on_device(Error::new(ErrorKind::Unsupported, message)))
     }
 
     /// What to compile for: the target asked for, or else this GPU's.
@@ -86,7 +101,7 @@ impl CudaDevice {
         Ok(target)
     }
 
-    /// `other`, if the same driver opened it.
+    /// Downcasts `other`, which the same driver must have opened.
     fn peer<'a>(&self, other: &'a dyn RawDevice) -> Result<&'a Self> {
         kit::downcast_peer(self, other, Self::driver)
     }

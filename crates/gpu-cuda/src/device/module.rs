@@ -18,7 +18,7 @@ impl CudaDevice {
     /// As for `RawDevice::load_module`.
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
         let image = ModuleImage::new(image, &[Format::Ptx, Format::Cubin, Format::Fatbin])
-            .map_err(|error| self.context.blame(error))?;
+            .map_err(|error| self.context.on_device(error))?;
         let (data, mut module) = (image.as_ptr(), null_mut());
         let mut log = Vec::new();
         let code = match self.driver().table.cuModuleLoadDataEx() {
@@ -45,7 +45,7 @@ impl CudaDevice {
         let (gpu, version) = (&self.info.target, self.driver().version);
         let what = format!("load code for [{targets}] on {gpu} with a CUDA {version} driver");
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        let error = self.context.failure(&what, code);
+        let error = self.context.error(&what, code);
         let message = format!("{}\n{log}", error.message());
         Err(error.with_message(message.trim_end()))
     }
@@ -83,30 +83,30 @@ impl CudaDevice {
         let mut info = KernelInfo::new(get(A::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?);
         info.registers = Some(get(A::CU_FUNC_ATTRIBUTE_NUM_REGS)?);
         info.static_shared_memory = get(A::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
-        let room = self.info.max_shared_memory.saturating_sub(info.static_shared_memory);
-        info.max_dynamic_shared_memory = room;
+        let available = self.info.max_shared_memory.saturating_sub(info.static_shared_memory);
+        info.max_dynamic_shared_memory = available;
         if let Ok(set) = self.driver().table.cuFuncSetAttribute() {
             let limit = A::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the kernel is live.
-            match self.context.run(|_| unsafe { set(kernel, limit, room as c_int) }) {
+            match self.context.run(|_| unsafe { set(kernel, limit, available as c_int) }) {
                 CUresult::CUDA_ERROR_INVALID_VALUE => info.max_dynamic_shared_memory = get(limit)?,
                 code => self.context.check("raise a kernel's shared-memory limit", code)?,
             }
         }
 
-        let told = self.modules.params(module, symbol);
+        let from_image = self.modules.params(module, symbol);
         // SAFETY: the kernel is live.
-        info.params = told.or_else(|| unsafe { self.ask_parameters(kernel) });
+        info.params = from_image.or_else(|| unsafe { self.ask_parameters(kernel) });
         Ok((RawKernel::from_ptr(kernel), info))
     }
 
     /// Drivers from 12.4 on tell each parameter's size, and refuse the index after the last.
     unsafe fn ask_parameters(&self, kernel: CUfunction) -> Option<Vec<Param>> {
         /// Parameters take at most this many bytes, and so are at most this many.
-        const MOST: usize = 32_764;
+        const MAX_PARAMS: usize = 32_764;
         let ask = self.driver().table.cuFuncGetParamInfo().ok()?;
         let mut params = Vec::new();
-        for index in 0..=MOST {
+        for index in 0..=MAX_PARAMS {
             let (mut offset, mut size) = (0, 0);
             // SAFETY: the kernel is live, and it writes two sizes.
             match self.context.run(|_| unsafe { ask(kernel, index, &mut offset, &mut size) }) {

@@ -141,7 +141,7 @@ unsafe impl RawDevice for CudaDevice {
     }
 
     unsafe fn copy(&self, stream: RawStream, to: Place, from: Place, len: usize) -> Result<()> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the stream is live, and both ranges stay valid until it passes the copy.
         unsafe { memory::copy(&self.context, stream, to, from, len) }
     }
 
@@ -152,7 +152,7 @@ unsafe impl RawDevice for CudaDevice {
         from: Place,
         rows: Rows,
     ) -> Result<bool> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the stream is live, and every row stays valid until it passes the copy.
         unsafe { memory::copy_rows(&self.context, stream, to, from, rows) }
     }
 
@@ -183,12 +183,12 @@ unsafe impl RawDevice for CudaDevice {
     }
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<LoadedModule> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the image is whole, and what it runs on loading is sound.
         unsafe { self.load(image) }
     }
 
     unsafe fn unload_module(&self, module: RawModule) -> Result<()> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the module is live, and no enqueued work uses it.
         unsafe { self.unload(module) }
     }
 
@@ -203,8 +203,8 @@ unsafe impl RawDevice for CudaDevice {
     }
 
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
-        // SAFETY: the caller makes the same promises.
-        unsafe { self.queue_kernel(stream, launch) }
+        // SAFETY: the arguments match the kernel, and all that it touches outlives it.
+        unsafe { self.enqueue_kernel(stream, launch) }
     }
 
     unsafe fn with_current(&self, body: &mut dyn FnMut()) -> Result<()> {
@@ -272,7 +272,7 @@ unsafe impl RawDevice for CudaDevice {
     }
 
     unsafe fn register_host(&self, host: NonNull<u8>, len: usize) -> Result<DevicePtr> {
-        // SAFETY: the caller makes the same promises.
+        // SAFETY: the memory stays allocated until it is unregistered.
         unsafe { memory::register(&self.context, host, len) }
     }
 

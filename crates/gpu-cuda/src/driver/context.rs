@@ -1,4 +1,4 @@
-//! A device's primary context, and running calls in it from any thread.
+//! A device's context, and making driver calls in it from any thread.
 
 use std::any::Any;
 use std::fmt::Display;
@@ -22,13 +22,13 @@ pub(crate) struct Context {
     pub device: CUdevice,
     pub ordinal: usize,
     pub host_copies: HostCopies,
-    /// What keeps a context valid that is not retained here.
-    keeper: Option<Box<dyn Any + Send>>,
+    /// For an adopted context, the value that keeps the raw handle alive.
+    owner: Option<Box<dyn Any + Send>>,
 }
 
 // SAFETY: the handle is never read here, and the driver accepts it on any thread.
 unsafe impl Send for Context {}
-// SAFETY: the driver's calls are thread-safe, and the keeper is only ever dropped.
+// SAFETY: the driver's calls are thread-safe, and the owner is only ever dropped.
 unsafe impl Sync for Context {}
 
 impl Context {
@@ -43,20 +43,20 @@ impl Context {
             device,
             ordinal,
             host_copies: HostCopies::default(),
-            keeper: None,
+            owner: None,
         })
     }
 
     /// # Safety
-    /// The handle is a context of this driver, and stays valid until `keeper` is dropped.
+    /// The handle is a context of this driver, and stays valid until `owner` is dropped.
     pub unsafe fn adopt(
         driver: &Arc<Driver>,
         handle: CUcontext,
-        keeper: Box<dyn Any + Send>,
+        owner: Box<dyn Any + Send>,
     ) -> Result<Self> {
-        let (host_copies, keeper, mut device) = (HostCopies::default(), Some(keeper), 0);
+        let (host_copies, owner, mut device) = (HostCopies::default(), Some(owner), 0);
         let mut context =
-            Self { driver: driver.clone(), handle, device, ordinal: 0, host_copies, keeper };
+            Self { driver: driver.clone(), handle, device, ordinal: 0, host_copies, owner };
         let get = driver.optional("adopting a context", sys::Driver::cuCtxGetDevice)?;
         // SAFETY: it writes one handle.
         context.call("adopt a context", |_| unsafe { get(&mut device) })?;
@@ -127,23 +127,23 @@ impl Context {
         if code == SUCCESS && current == self.handle {
             return call(table);
         }
-        self.run_elsewhere(code, current, call)
+        self.bind_and_run(code, current, call)
     }
 
     #[inline(never)]
-    fn run_elsewhere(
+    fn bind_and_run(
         &self,
         code: CUresult,
         current: CUcontext,
         call: impl FnOnce(&sys::Driver) -> CUresult,
     ) -> CUresult {
         let table = &self.driver.table;
-        // The CUDA runtime would bind this very context on such a thread, so it sees no change.
-        // Another device's context would change the runtime's current device.
-        let stays =
-            code == SUCCESS && current.is_null() && self.ordinal == 0 && self.keeper.is_none();
-        let bind = if stays { table.cuCtxSetCurrent } else { table.cuCtxPushCurrent_v2 };
-        // A release that cannot bind leaks, and has nobody to tell, so it is worth a second try.
+        // On a thread with no context, the CUDA runtime would bind device 0's primary context, so
+        // that one can stay bound. Any other would change the runtime's current device, and is popped.
+        let stays_bound =
+            code == SUCCESS && current.is_null() && self.ordinal == 0 && self.owner.is_none();
+        let bind = if stays_bound { table.cuCtxSetCurrent } else { table.cuCtxPushCurrent_v2 };
+        // If binding fails before a free, the memory leaks and no caller hears of it, so retry once.
         // SAFETY: `self` holds a reference to the context.
         let code =
             unsafe { if bind(self.handle) == SUCCESS { SUCCESS } else { bind(self.handle) } };
@@ -151,7 +151,7 @@ impl Context {
             return code;
         }
         let code = call(table);
-        if !stays {
+        if !stays_bound {
             // Its failure is not reported: the caller must learn whether the call took effect.
             // SAFETY: it pops what was pushed above, and writes one handle.
             unsafe { (table.cuCtxPopCurrent_v2)(&mut null_mut()) };
@@ -161,29 +161,29 @@ impl Context {
 
     #[inline]
     pub fn check(&self, what: impl Display, code: CUresult) -> Result<()> {
-        if code == SUCCESS { Ok(()) } else { Err(self.failure(&what, code)) }
+        if code == SUCCESS { Ok(()) } else { Err(self.error(&what, code)) }
     }
 
     #[cold]
     #[inline(never)]
-    pub fn failure(&self, what: &dyn Display, code: CUresult) -> Error {
+    pub fn error(&self, what: &dyn Display, code: CUresult) -> Error {
         let error = explain(code).to_error(what);
         if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
             self.host_copies.stop();
         }
-        self.blame(error)
+        self.on_device(error)
     }
 
     /// Names this device in an error.
     #[cold]
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn on_device(&self, error: Error) -> Error {
         error.on_device(format_args!("{NAME}:{}", self.ordinal))
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if !self.driver.is_forked() && self.keeper.is_none() {
+        if !self.driver.is_forked() && self.owner.is_none() {
             // SAFETY: it gives up the one reference that `retain` took.
             unsafe { (self.driver.table.cuDevicePrimaryCtxRelease_v2)(self.device) };
         }

@@ -7,7 +7,7 @@ use gpu_core::ErrorKind as Kind;
 pub(crate) fn explain(code: R) -> ResultCode {
     let (kind, cause, remedy) = fault(code)
         .or_else(|| unavailable(code))
-        .or_else(|| refusal(code))
+        .or_else(|| recoverable(code))
         .unwrap_or((Kind::Other, "the driver reports an error", ""));
     let name = code.name().unwrap_or("an unknown CUDA error");
     ResultCode::new(name, code.0, kind).with_cause(cause).with_remedy(remedy)
@@ -15,7 +15,7 @@ pub(crate) fn explain(code: R) -> ResultCode {
 
 type Row = (Kind, &'static str, &'static str);
 
-/// The codes after which the context runs nothing more.
+/// The sticky errors, after which the context runs nothing more.
 fn fault(code: R) -> Option<Row> {
     const KERNEL: &str = "restart the process; compute-sanitizer shows the kernel and the line";
     const SYSTEM: &str = "restart the process, and check the GPU's health with nvidia-smi";
@@ -84,7 +84,7 @@ fn unavailable(code: R) -> Option<Row> {
 }
 
 /// The codes that leave the device usable.
-fn refusal(code: R) -> Option<Row> {
+fn recoverable(code: R) -> Option<Row> {
     const REBUILD: &str = "compile for this GPU, with a compiler no newer than the driver";
     Some(match code {
         R::CUDA_ERROR_DEINITIALIZED => (Kind::ShuttingDown, "the driver is shutting down", ""),

@@ -1,6 +1,13 @@
 //! The shape of a tensor and its tiles, and the hardware's rules for them.
 
-/// What the copy engine takes each element for. It matters to reductions, and to the fill.
+/// The type of a tensor's elements, which decides how TMA reduces them and fills out-of-bounds reads.
+///
+/// ```
+/// use gpu_cuda::{Element, TensorLayout};
+///
+/// let layout = TensorLayout::new(Element::Bf16, &[4096, 1024], &[64, 64]);
+/// ```
+#[doc(alias = "CUtensorMapDataType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -34,7 +41,16 @@ impl Element {
     }
 }
 
-/// The span within which a tile's 16-byte chunks are shuffled, to avoid bank conflicts.
+/// The span within which a tile's 16-byte chunks are permuted in shared memory, to avoid bank
+/// conflicts.
+///
+/// ```
+/// use gpu_cuda::{Element, Swizzle, TensorLayout};
+///
+/// // A row of 64 halves fills the span of 128 bytes.
+/// let layout = TensorLayout::new(Element::F16, &[4096, 1024], &[64, 64]).swizzle(Swizzle::Bytes128);
+/// ```
+#[doc(alias = "CUtensorMapSwizzle")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -44,7 +60,14 @@ pub enum Swizzle {
     Bytes128 = 128,
 }
 
-/// The size in which a load fills the L2 cache.
+/// The granularity at which a load fills the L2 cache from device memory.
+///
+/// ```
+/// use gpu_cuda::{Element, L2Promotion, TensorLayout};
+///
+/// let layout = TensorLayout::new(Element::F32, &[1024], &[256]).l2_promotion(L2Promotion::Bytes256);
+/// ```
+#[doc(alias = "CUtensorMapL2promotion")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -54,10 +77,18 @@ pub enum L2Promotion {
     Bytes256,
 }
 
-/// The shape of a [`TensorMap`](crate::TensorMap), which checks it.
+/// The shape of a tensor and of its tiles. It is checked when a [`TensorMap`](crate::TensorMap) is
+/// made from it.
 ///
 /// Sizes count elements. Axes come **innermost first**, like the coordinates that a kernel gives
-/// the copy engine: a matrix is `[columns, rows]`.
+/// TMA: a matrix is `[columns, rows]`.
+///
+/// ```
+/// use gpu_cuda::{Element, TensorLayout};
+///
+/// // 100 rows of 30 floats, padded to 32, in tiles of 4 rows of 8.
+/// let layout = TensorLayout::new(Element::F32, &[30, 100], &[8, 4]).strides(&[1, 32]);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TensorLayout {
     pub(super) element: Element,
@@ -70,14 +101,15 @@ pub struct TensorLayout {
     pub(super) nan_fill: bool,
 }
 
-const MOST_AXES: usize = 5;
+const MAX_AXES: usize = 5;
 
 /// The stride of each axis in bytes, with zeros after the last.
-pub(super) type ByteStrides = [u64; MOST_AXES];
+pub(super) type ByteStrides = [u64; MAX_AXES];
 
 impl TensorLayout {
     /// A dense tensor of one to five axes, which is copied in tiles of up to 256 along each. A row
     /// of the tensor and one of a tile are each a multiple of 16 bytes.
+    #[doc(alias = "boxDim", alias = "globalDim")]
     pub fn new(element: Element, shape: &[usize], tile: &[u32]) -> Self {
         Self {
             element,
@@ -93,12 +125,14 @@ impl TensorLayout {
 
     /// Sets the distance between neighbours along each axis. The first is 1, and the others are
     /// multiples of 16 bytes. Rows may then be of any length.
+    #[doc(alias = "globalStrides")]
     #[must_use]
     pub fn strides(self, strides: &[usize]) -> Self {
         Self { strides: Some(strides.to_vec()), ..self }
     }
 
-    /// Copies only every so many elements of a tile along each axis, up to 8. The first is 1.
+    /// Copies only every n-th element of a tile along each axis, with n up to 8. The first is 1.
+    #[doc(alias = "elementStrides")]
     #[must_use]
     pub fn steps(self, steps: &[u32]) -> Self {
         Self { steps: steps.to_vec(), ..self }
@@ -110,13 +144,14 @@ impl TensorLayout {
         Self { swizzle: Some(swizzle), ..self }
     }
 
-    /// Has loads fill the L2 cache in larger pieces.
+    /// Makes loads fill the L2 cache in larger pieces.
     #[must_use]
     pub fn l2_promotion(self, promotion: L2Promotion) -> Self {
         Self { promotion: Some(promotion), ..self }
     }
 
-    /// Has floats outside the tensor load as NaN, in place of zero.
+    /// Makes out-of-bounds floats load as NaN instead of zero.
+    #[doc(alias = "oobFill")]
     #[must_use]
     pub fn nan_fill(self) -> Self {
         Self { nan_fill: true, ..self }
@@ -134,7 +169,7 @@ impl TensorLayout {
         }
         let Self { shape, tile, steps, element, .. } = self;
         let (axes, size) = (shape.len(), element.size());
-        require!((1..=MOST_AXES).contains(&axes), "it has {axes} axes, not 1 to {MOST_AXES}");
+        require!((1..=MAX_AXES).contains(&axes), "it has {axes} axes, not 1 to {MAX_AXES}");
         let strides = self.strides.clone().unwrap_or_else(|| dense(shape));
         for (what, given) in
             [("tile", tile.len()), ("strides", strides.len()), ("steps", steps.len())]

@@ -1,4 +1,4 @@
-//! Tensor maps, which describe an array to the copy engine of `sm_90` and later.
+//! Tensor maps, which describe an array to the Tensor Memory Accelerator (TMA) of `sm_90` and later.
 
 mod encode;
 mod layout;
@@ -25,6 +25,7 @@ pub use layout::{Element, L2Promotion, Swizzle, TensorLayout};
 /// unsafe { stream.launch(kernel, Grid::new([32, 64], 128), (&mut to, &from)) }
 /// # }
 /// ```
+#[doc(alias = "CUtensorMap", alias = "cuTensorMapEncodeTiled", alias = "TMA")]
 #[derive(Clone)]
 pub struct TensorMap<M> {
     memory: M,
@@ -34,8 +35,10 @@ pub struct TensorMap<M> {
 impl<'s, T: Pod> TensorMap<Slice<'s, T>> {
     /// Describes memory that kernels only read.
     ///
-    /// It fails if the layout breaks one of its rules or reaches past the memory's end, and is
-    /// [`Unsupported`](gpu_core::ErrorKind::Unsupported) before `sm_90` or a CUDA 12 driver.
+    /// # Errors
+    /// [`InvalidArgument`](gpu_core::ErrorKind::InvalidArgument) if the layout breaks one of its rules
+    /// or reaches past the memory's end, and [`Unsupported`](gpu_core::ErrorKind::Unsupported) before
+    /// `sm_90` or a CUDA 12 driver.
     pub fn reading(memory: impl Into<Slice<'s, T>>, layout: &TensorLayout) -> Result<Self> {
         let memory = memory.into();
         Ok(Self { descriptor: encode::describe(memory, layout)?, memory })
@@ -43,7 +46,10 @@ impl<'s, T: Pod> TensorMap<Slice<'s, T>> {
 }
 
 impl<'s, T: Pod> TensorMap<SliceMut<'s, T>> {
-    /// Like [`reading`](TensorMap::reading), for memory that kernels may write.
+    /// Describes memory that kernels may write.
+    ///
+    /// # Errors
+    /// As for [`reading`](TensorMap::reading).
     pub fn writing(memory: impl Into<SliceMut<'s, T>>, layout: &TensorLayout) -> Result<Self> {
         let memory = memory.into();
         Ok(Self { descriptor: encode::describe((&memory).into(), layout)?, memory })
@@ -51,7 +57,10 @@ impl<'s, T: Pod> TensorMap<SliceMut<'s, T>> {
 }
 
 impl<T: Pod> TensorMap<View<T>> {
-    /// Like [`writing`](TensorMap::writing), but borrows nothing, so that the map can be kept.
+    /// Describes memory that kernels may write, with no borrow, so that the map can be stored.
+    ///
+    /// # Errors
+    /// As for [`reading`](TensorMap::reading).
     pub fn sharing(memory: &View<T>, layout: &TensorLayout) -> Result<Self> {
         Ok(Self { descriptor: encode::describe(memory.read(), layout)?, memory: memory.clone() })
     }

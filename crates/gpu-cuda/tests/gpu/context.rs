@@ -6,12 +6,14 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use cuda_driver_sys::driver::{self, CUcontext, CUresult, Driver};
+use gpu_core::backend::RawDevice;
 use gpu_core::{ErrorKind, Grid};
 use gpu_cuda::CudaDevice;
 use gpu_dylib::{Environment, Library};
 
 use crate::{kernel, stream};
 
+const ALONE: &str = "GPU_CUDA_TEST_ALONE";
 const SUCCESS: CUresult = CUresult::CUDA_SUCCESS;
 
 /// The driver, as another library in the process would reach it.
@@ -19,6 +21,14 @@ fn neighbour() -> Driver {
     let search = driver::search(&Environment::current());
     // SAFETY: it is the driver that the backend has loaded.
     search.find(|file| unsafe { Driver::from_library(Library::open(file)?) }).unwrap()
+}
+
+/// Runs a test in a process of its own, in which [`ALONE`] is set.
+fn run_alone(name: &str) {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(["--ignored", "--exact", name]).env(ALONE, "1").output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && text.contains(" 1 passed"), "{output:?}");
 }
 
 fn current(driver: &Driver) -> CUcontext {
@@ -70,13 +80,8 @@ fn buffers_are_in_the_primary_context_that_other_libraries_use() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn trap_is_a_lasting_fault_and_the_process_still_exits_cleanly() {
-    const CHILD: &str = "GPU_CUDA_TEST_TRAP";
-    if std::env::var_os(CHILD).is_none() {
-        let name = "context::trap_is_a_lasting_fault_and_the_process_still_exits_cleanly";
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        let output = child.args(["--ignored", "--exact", name]).env(CHILD, "1").output().unwrap();
-        let text = String::from_utf8_lossy(&output.stdout);
-        return assert!(output.status.success() && text.contains(" 1 passed"), "{output:?}");
+    if std::env::var_os(ALONE).is_none() {
+        return run_alone("context::trap_is_a_lasting_fault_and_the_process_still_exits_cleanly");
     }
 
     let stream = stream();
@@ -97,5 +102,41 @@ fn trap_is_a_lasting_fault_and_the_process_still_exits_cleanly() {
     assert_eq!(stream.zeros::<u8>(1).unwrap_err().to_string(), first.to_string());
     // The callback behind the trap is not stranded.
     let outcome = released.recv_timeout(Duration::from_secs(60));
+    assert_eq!(outcome, Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn another_librarys_global_capture_survives_our_calls_and_holds_what_it_retains() {
+    // Other tests' waits for the whole device would invalidate the capture.
+    if std::env::var_os(ALONE).is_none() {
+        return run_alone(
+            "context::another_librarys_global_capture_survives_our_calls_and_holds_what_it_retains",
+        );
+    }
+    let (ours, theirs, driver) = (stream(), stream(), neighbour());
+    let (device, raw) = (ours.device(), theirs.as_raw().unwrap());
+    let ((retained, is_dropped), mut graph) = (mpsc::channel::<()>(), null_mut());
+    let global = driver::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
+    // SAFETY: the stream is live throughout, and dropping a sender calls no driver.
+    let capture = |backend: &dyn RawDevice| unsafe {
+        let shared = backend.shared_streams().unwrap();
+        assert_eq!(driver.cuStreamBeginCapture_v2().unwrap()(raw.as_ptr(), global), SUCCESS);
+        assert!(shared.is_capturing(raw)?);
+        shared.retain_in_capture(raw, Box::new(retained));
+
+        let (memory, pinned) = (backend.alloc(256)?, backend.alloc_pinned(256)?);
+        backend.free(memory, 256).and(backend.free_pinned(pinned, 256))?;
+        assert_eq!(ours.download(&ours.zeros::<u8>(64 << 20)?.slice(..1)?)?, [0]);
+        assert!(ours.is_idle()? && ours.record()?.synchronize().is_ok());
+
+        assert_eq!(driver.cuStreamEndCapture().unwrap()(raw.as_ptr(), &mut graph), SUCCESS);
+        assert!(!shared.is_capturing(raw)?);
+        assert_eq!(is_dropped.try_recv(), Err(mpsc::TryRecvError::Empty));
+        assert_eq!(driver.cuGraphDestroy().unwrap()(graph), SUCCESS);
+        Ok(())
+    };
+    device.with_current(capture).unwrap();
+    let outcome = is_dropped.recv_timeout(Duration::from_secs(20));
     assert_eq!(outcome, Err(mpsc::RecvTimeoutError::Disconnected));
 }

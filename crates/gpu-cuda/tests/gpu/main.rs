@@ -5,6 +5,7 @@ mod context;
 mod floats;
 mod hopper;
 mod kernels;
+mod virtual_memory;
 
 use gpu_core::{Backend, CompileOptions, Kernel, Stream};
 

@@ -48,7 +48,7 @@ pub(super) unsafe fn enqueue(
         let code = context.run(|_| unsafe { add(stream, Some(run), data, 0) });
         // If another thread has just given the callback a fault, it counts as enqueued.
         if code != hipError_t::hipSuccess && context.callbacks.cancel(flag).is_some() {
-            return Err(context.failure(&what, code));
+            return Err(context.error(&what, code));
         }
         Ok(())
     };

@@ -17,7 +17,7 @@ use hip_sys::runtime::{
 use super::HipDevice;
 use super::memory::pointer;
 
-const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
+const ON_DEVICE: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
 
 /// From this release on, only one of a graph's roots waits for the earlier work of the stream that
 /// it is launched on. So each graph gets an empty node as its only root.
@@ -26,15 +26,15 @@ const WITHIN: hipMemcpyKind = hipMemcpyKind::hipMemcpyDeviceToDevice;
 /// and reads past its end if two of them share a hardware queue with the stream that it is given.
 const SINGLE_ROOT_FROM: Version = Version(7, 2);
 
-/// Release 6 frees an instance before it strikes the address from its list of live ones, so it can
-/// strike another thread's new instance.
-static TURN: Mutex<()> = Mutex::new(());
+/// Serializes graph calls on release 6. It frees an executable graph before it removes the address
+/// from its set of live ones, so it can remove another thread's new graph at the same address.
+static GRAPH_CALLS: Mutex<()> = Mutex::new(());
 
 /// Calls an optional routine on the device.
 macro_rules! call {
     ($device:ident, $what:literal, $routine:ident($($arg:expr),*)) => {
         $device.driver().optional("a graph", Runtime::$routine).and_then(|routine| {
-            let _turn = ($device.driver().version.0 < 7).then(|| TURN.lock());
+            let _serialized = ($device.driver().version.0 < 7).then(|| GRAPH_CALLS.lock());
             // SAFETY: the trait's caller vouches for the handles and the work, and each pointer is
             // to a local value of the right type.
             $device.context.call($what, |_| unsafe { routine($($arg),*) })
@@ -111,7 +111,7 @@ unsafe impl RawGraphs for HipDevice {
                 call!(
                     self,
                     "add a copy",
-                    hipGraphAddMemcpyNode1D(out, graph, after, count, to, from, len, WITHIN)
+                    hipGraphAddMemcpyNode1D(out, graph, after, count, to, from, len, ON_DEVICE)
                 )
             }
             RawWork::Fill { to, pattern, count: repeats } => {
@@ -166,7 +166,7 @@ unsafe impl RawGraphs for HipDevice {
                 call!(
                     self,
                     "update a copy",
-                    hipGraphExecMemcpyNodeSetParams1D(graph, node, to, from, len, WITHIN)
+                    hipGraphExecMemcpyNodeSetParams1D(graph, node, to, from, len, ON_DEVICE)
                 )
             }
             RawWork::Fill { to, pattern, count } => {

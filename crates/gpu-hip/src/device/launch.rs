@@ -1,4 +1,4 @@
-//! Queuing kernels. The plain launch takes no lock and allocates nothing.
+//! Launching kernels. The plain launch takes no lock and allocates nothing.
 
 use std::ptr::null_mut;
 
@@ -14,7 +14,7 @@ impl HipDevice {
     /// # Safety
     /// As for `RawDevice::launch`.
     #[inline]
-    pub(super) unsafe fn queue_kernel(
+    pub(super) unsafe fn enqueue_kernel(
         &self,
         stream: RawStream,
         launch: &RawLaunch<'_>,
@@ -41,24 +41,29 @@ impl HipDevice {
             })
         } else if let Some(extension) = launch.options.extensions().next() {
             let what = format_args!("on AMD GPUs, the launch option {extension:?}");
-            return Err(self.context.blame(Error::unsupported(what)));
+            return Err(self.context.on_device(Error::unsupported(what)));
         } else {
             let routine = Runtime::hipModuleLaunchCooperativeKernel;
             let queue = self.driver().optional("a cooperative launch", routine)?;
-            // SAFETY: as above.
+            // SAFETY: the caller vouches for the launch, and the runtime only reads the arguments.
             self.context.run(|_| unsafe { queue(kernel, x, y, z, bx, by, bz, shared, on, args) })
         };
         // SAFETY: the stream is live.
         (code == hipError_t::hipSuccess)
             .then_some(())
-            .ok_or_else(|| unsafe { self.refused(stream, launch, code) })
+            .ok_or_else(|| unsafe { self.launch_error(stream, launch, code) })
     }
 
     /// # Safety
     /// The stream is live.
     #[cold]
     #[inline(never)]
-    unsafe fn refused(&self, stream: RawStream, launch: &RawLaunch<'_>, code: hipError_t) -> Error {
+    unsafe fn launch_error(
+        &self,
+        stream: RawStream,
+        launch: &RawLaunch<'_>,
+        code: hipError_t,
+    ) -> Error {
         // SAFETY: the stream is live.
         let query = || self.context.relaxed(|hip| unsafe { (hip.hipStreamQuery)(stream.as_ptr()) });
         let meaning = match code {
@@ -72,6 +77,6 @@ impl HipDevice {
             hipError_t::hipErrorInvalidValue => explain(code).with_kind(ErrorKind::InvalidLaunch),
             _ => explain(code),
         };
-        self.context.blame(meaning.to_error(&describe_launch(launch)))
+        self.context.on_device(meaning.to_error(&describe_launch(launch)))
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn alloc_pinned(context: &Context, len: usize) -> Result<RawPinned> {
     // SAFETY: it writes one pointer.
     context.call_relaxed(what, |hip| unsafe { (hip.hipHostMalloc)(&mut start, len, flags) })?;
     let host = NonNull::new(start.cast::<u8>())
-        .ok_or_else(|| context.failure(&what, hipError_t::hipErrorOutOfMemory))?;
+        .ok_or_else(|| context.error(&what, hipError_t::hipErrorOutOfMemory))?;
     Ok(RawPinned { host, device: address(start) })
 }
 
@@ -132,20 +132,20 @@ pub(super) unsafe fn copy_rows(
 
 pub(super) fn pointer_info(context: &Context, at: DevicePtr) -> Result<Option<PointerInfo>> {
     let query = context.driver.optional("a pointer query", Runtime::hipPointerGetAttributes)?;
-    let mut told = hipPointerAttribute_t::default();
+    let mut attributes = hipPointerAttribute_t::default();
     // SAFETY: it writes one struct, and does not read the address.
-    match context.run(|_| unsafe { query(&mut told, pointer(at)) }) {
+    match context.run(|_| unsafe { query(&mut attributes, pointer(at)) }) {
         hipError_t::hipErrorInvalidValue => return Ok(None),
         code => context.check("describe an address", code)?,
     }
-    let kind = match told.type_ {
-        _ if told.isManaged != 0 => MemoryKind::Managed,
+    let kind = match attributes.type_ {
+        _ if attributes.isManaged != 0 => MemoryKind::Managed,
         hipMemoryType::hipMemoryTypeDevice => MemoryKind::Device,
         hipMemoryType::hipMemoryTypeHost => MemoryKind::Pinned,
         // The call succeeds on ordinary host memory.
         _ => return Ok(None),
     };
-    let mut info = PointerInfo::new(kind, told.device.max(0).unsigned_abs() as usize);
+    let mut info = PointerInfo::new(kind, attributes.device.max(0).unsigned_abs() as usize);
     if let Some(reserved) = context.driver.reservations.around(at) {
         info.range = Some(reserved);
     } else if let Ok(find) = context.driver.table.hipMemGetAddressRange() {

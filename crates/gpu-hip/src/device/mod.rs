@@ -1,4 +1,5 @@
-//! An open GPU. `raw.rs` implements the backend trait, and hands the longer jobs to the others.
+//! An open GPU. `raw.rs` implements the backend trait, and the other files hold whatever
+//! takes more than one call.
 
 mod callback;
 mod graph;
@@ -21,7 +22,18 @@ pub(crate) use info::describe;
 use crate::compiler::{Compiler, Target};
 use crate::driver::{Context, Driver};
 
-/// What only an AMD GPU has. Reach it by downcasting a [`Device`](gpu_core::Device).
+/// The properties that only an AMD GPU has. Reach it with
+/// [`Device::with_backend`](gpu_core::Device::with_backend), which fails on any other device.
+///
+/// ```
+/// use gpu_hip::HipDevice;
+///
+/// # let device = gpu_host::new_device()?;
+/// let is_mi300 = device.with_backend(|gpu: &HipDevice| Ok(gpu.processor() == "gfx942"));
+/// # assert!(is_mi300.is_err());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "hipDevice_t")]
 pub struct HipDevice {
     context: Context,
     info: DeviceInfo,
@@ -42,13 +54,14 @@ impl HipDevice {
     ) -> Result<Self> {
         let context = Context::new(driver, ordinal)?;
         let info = describe(driver, ordinal)?;
-        let target = info.target.parse().map_err(|error| context.blame(error))?;
+        let target = info.target.parse().map_err(|error| context.on_device(error))?;
         let page_size = virtual_memory::page_size(&context)?;
         let (compiler, (modules, chain_ends)) = (compiler.clone(), Default::default());
         Ok(Self { context, info, target, page_size, compiler, modules, chain_ends })
     }
 
     /// The processor, such as `gfx90a`. [`DeviceInfo::target`] has its features too.
+    #[doc(alias = "gcnArchName")]
     pub fn processor(&self) -> &str {
         self.target.processor()
     }
@@ -60,6 +73,7 @@ impl HipDevice {
     }
 
     /// The runtime's release, such as `(7, 2)`.
+    #[doc(alias = "hipRuntimeGetVersion")]
     pub fn runtime_version(&self) -> (u32, u32) {
         (self.driver().version.0, self.driver().version.1)
     }
@@ -69,7 +83,7 @@ impl HipDevice {
         &self.context.driver
     }
 
-    /// The runtime's number for `other`, if the same runtime opened it.
+    /// The ordinal of `other`, which the same runtime must have opened.
     fn peer(&self, other: &dyn RawDevice) -> Result<i32> {
         kit::downcast_peer(self, other, Self::driver).map(|other| other.context.device)
     }

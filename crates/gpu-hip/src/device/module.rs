@@ -15,7 +15,7 @@ impl HipDevice {
     /// As for `RawDevice::load_module`.
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
         let image = ModuleImage::new(image, &[Format::CodeObject, Format::OffloadBundle])
-            .map_err(|error| self.context.blame(error))?;
+            .map_err(|error| self.context.on_device(error))?;
         let (targets, gpu, version) = (image.targets(), &self.target, self.driver().version);
         let what = format_args!("load code for [{targets}] on {gpu} with HIP {version}");
         let mut module = null_mut();

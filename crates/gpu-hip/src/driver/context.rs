@@ -84,7 +84,7 @@ impl Context {
         // The only device is always the current one.
         let code = match self.driver.device_count {
             1 => call(&self.driver.table),
-            _ => self.run_among_several(call),
+            _ => self.select_and_run(call),
         };
         if code != SUCCESS && code != hipError_t::hipErrorNotReady {
             self.clear_last_error();
@@ -92,10 +92,10 @@ impl Context {
         code
     }
 
-    fn run_among_several(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
+    fn select_and_run(&self, call: impl FnOnce(&Runtime) -> hipError_t) -> hipError_t {
         let (table, mut current) = (&*self.driver.table, 0);
-        // A release that cannot select its device leaks, and has nobody to tell, so each step is
-        // worth a second try.
+        // If selecting the device fails before a free, the memory leaks and no caller hears of it,
+        // so retry each step once.
         let twice = |step: &mut dyn FnMut() -> hipError_t| match step() {
             SUCCESS => SUCCESS,
             _ => step(),
@@ -131,18 +131,19 @@ impl Context {
 
     #[inline]
     pub fn check(&self, what: impl Display, code: hipError_t) -> Result<()> {
-        if code == SUCCESS { Ok(()) } else { Err(self.failure(&what, code)) }
+        if code == SUCCESS { Ok(()) } else { Err(self.error(&what, code)) }
     }
 
     #[cold]
     #[inline(never)]
-    pub fn failure(&self, what: &dyn Display, code: hipError_t) -> Error {
-        self.blame(explain(code).to_error(what))
+    pub fn error(&self, what: &dyn Display, code: hipError_t) -> Error {
+        self.on_device(explain(code).to_error(what))
     }
 
-    /// Names this device in an error. Every error of its calls passes here.
+    /// Names this device in an error. Every error of its calls passes through here, so this is
+    /// also where a fault stops host copies and fails pending callbacks.
     #[cold]
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn on_device(&self, error: Error) -> Error {
         if matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown) {
             self.host_copies.stop();
         }

@@ -5,7 +5,7 @@ use gpu_core::ErrorKind as Kind;
 use hip_sys::runtime::hipError_t as R;
 
 pub(crate) fn explain(code: R) -> ResultCode {
-    let (kind, cause, remedy) = fault(code).or_else(|| refusal(code)).unwrap_or((
+    let (kind, cause, remedy) = fault(code).or_else(|| recoverable(code)).unwrap_or((
         Kind::Other,
         "the runtime reports an error",
         "AMD_LOG_LEVEL=1 prints more",
@@ -16,7 +16,7 @@ pub(crate) fn explain(code: R) -> ResultCode {
 
 type Row = (Kind, &'static str, &'static str);
 
-/// The codes after which the device runs nothing more.
+/// The sticky errors, after which the device runs nothing more.
 fn fault(code: R) -> Option<Row> {
     const KERNEL: &str = "restart the process; rocgdb shows the kernel and the line";
     let (cause, remedy) = match code {
@@ -40,7 +40,7 @@ fn fault(code: R) -> Option<Row> {
 }
 
 /// The codes that leave the device as it was.
-fn refusal(code: R) -> Option<Row> {
+fn recoverable(code: R) -> Option<Row> {
     const REBUILD: &str =
         "compile for this GPU's whole target, with a ROCm no newer than the runtime";
     Some(match code {

@@ -1,4 +1,4 @@
-//! The initialised runtime, which is what a driver is to the other backends.
+//! The initialised HIP runtime, which plays the part of CUDA's driver.
 
 mod callbacks;
 mod context;
