@@ -7,8 +7,12 @@ use streamexec_tests::cuda::{self, Driver, Nvrtc};
 use streamexec_tests::{Installed, Machine, Vendor};
 
 pub const VENDOR: Vendor = Vendor {
-    install: |folder, Machine { devices, memory }| {
-        install(folder, Driver { devices, memory, ..Driver::default() }, Nvrtc::default())
+    install: |folder, Machine { devices, memory, virtual_memory }| {
+        install(
+            folder,
+            Driver { devices, memory, virtual_memory, ..Driver::default() },
+            Nvrtc::default(),
+        )
     },
     binding: &[
         "cuCtxGetCurrent",

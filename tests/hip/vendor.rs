@@ -8,9 +8,9 @@ use streamexec_tests::hip::{self, Gpu, Runtime};
 use streamexec_tests::{Installed, Machine, Rig, Vendor};
 
 pub const VENDOR: Vendor = Vendor {
-    install: |folder, Machine { devices, memory }| {
+    install: |folder, Machine { devices, memory, virtual_memory }| {
         let devices = vec![Gpu::default(); devices as usize];
-        install(folder, &Runtime { devices, memory, ..Runtime::default() })
+        install(folder, &Runtime { devices, memory, virtual_memory, ..Runtime::default() })
     },
     binding: &["hipGetDevice", "hipSetDevice", "hipThreadExchangeStreamCaptureMode"],
     release_device: None,

@@ -4,9 +4,13 @@
 use gpu_conformance::{Ability, Case, requiring};
 use streamexec_tests::{Machine, Rig};
 
-use super::{TWO_DEVICES, VENDOR};
+use super::{NO_VIRTUAL_MEMORY, TWO_DEVICES, VENDOR};
 
 fn run(cases: &[(&str, Case)], caching: bool) {
+    run_on(TWO_DEVICES, cases, caching);
+}
+
+fn run_on(machine: Machine, cases: &[(&str, Case)], caching: bool) {
     // The stand-ins have no kernel that asserts.
     for &(name, case) in cases.iter().filter(|(name, _)| !name.contains("assertion")) {
         println!("{name}");
@@ -15,19 +19,25 @@ fn run(cases: &[(&str, Case)], caching: bool) {
             device.set_memory_caching(caching);
             // NVIDIA's stand-in leaves out the routines for this ability.
             let is_required = |it| it != Ability::BankWidth;
-            requiring(is_required, || match case {
+            let but_mapping = |it| {
+                it != Ability::VirtualMemory
+                    && it != Ability::PointerInfo
+                    && it != Ability::BankWidth
+            };
+            requiring(if machine.virtual_memory { is_required } else { but_mapping }, || match case
+            {
                 Case::Shared(case) | Case::Isolated(case) => case(&device),
                 Case::Pair(case) => case(&device, &rig.backend.open(1)?),
                 _ => panic!("{case:?} is of an unknown kind"),
             })
         };
         if !name.contains("forgotten") {
-            VENDOR.run_on(TWO_DEVICES, test);
+            VENDOR.run_on(machine, test);
             continue;
         }
         // These cases leak a handle on purpose.
         let folder = tempfile::tempdir().unwrap();
-        let rig = Rig::new((VENDOR.install)(folder.path(), TWO_DEVICES));
+        let rig = Rig::new((VENDOR.install)(folder.path(), machine));
         test(&rig).unwrap();
         assert_eq!(rig.driver.complaints(), [""; 0]);
     }
@@ -43,7 +53,33 @@ macro_rules! groups {
 }
 
 groups!(allocator, asynchrony, buffers, callbacks, copies, device, events, faults, fills);
-groups!(model, ordering, peers, pinned, threads);
+groups!(fragmentation, futures, growable, model, ordering, peers, pinned, threads);
+
+/// The stand-in stalls where NVIDIA's driver does, so a call that would hold up a GPU hangs here.
+#[test]
+fn independence() {
+    for &(name, case) in gpu_conformance::independence::cases::ALL {
+        println!("{name}");
+        let Case::Isolated(case) = case else { panic!("it shares its device") };
+        for machine in [TWO_DEVICES, NO_VIRTUAL_MEMORY] {
+            VENDOR.run_on(machine, |rig| {
+                let device = rig.backend.open(0)?;
+                // HIP is not known to stall when it makes a stream, and keeps no spare ones.
+                let spare = device.with_current(|raw| Ok(raw.stalls().spare_streams))?;
+                rig.driver.set_stalls(spare > 0 || !name.starts_with("streams_can_be_made"));
+                case(&device)
+            });
+        }
+    }
+}
+
+#[test]
+fn allocator_without_virtual_memory() {
+    use gpu_conformance::{allocator, fragmentation, growable};
+    for cases in [allocator::cases::ALL, fragmentation::cases::ALL, growable::cases::ALL] {
+        run_on(NO_VIRTUAL_MEMORY, cases, true);
+    }
+}
 
 #[test]
 fn ordering_and_pinned_memory_with_the_cache_off() {

@@ -4,10 +4,10 @@ use gpu_conformance::fails;
 use gpu_core::ErrorKind::OutOfMemory;
 use streamexec_tests::{Failure, Kernels, Machine};
 
-use super::{MIB, VENDOR};
+use super::{MIB, NO_VIRTUAL_MEMORY, VENDOR};
 
 const GIB: usize = 1 << 30;
-const SMALL: Machine = Machine { devices: 1, memory: 64 << 20 };
+const SMALL: Machine = Machine { devices: 1, memory: 64 << 20, virtual_memory: false };
 
 #[test]
 fn full_device_waits_for_pending_frees_and_trims_before_it_reports_the_numbers() {
@@ -34,16 +34,40 @@ fn full_device_waits_for_pending_frees_and_trims_before_it_reports_the_numbers()
 
 #[test]
 fn last_bytes_of_a_device_can_be_had() {
-    VENDOR.run_on(Machine { devices: 1, memory: 7 << 20 }, |rig| {
-        let stream = rig.backend.open(0)?.stream()?;
-        let _most = stream.alloc::<u8>(6 * MIB)?;
-        stream.alloc::<u8>(MIB / 2).map(drop)
+    for virtual_memory in [true, false] {
+        VENDOR.run_on(Machine { devices: 1, memory: 7 << 20, virtual_memory }, |rig| {
+            let stream = rig.backend.open(0)?.stream()?;
+            let _most = stream.alloc::<u8>(6 * MIB)?;
+            stream.alloc::<u8>(MIB / 2).map(drop)
+        });
+    }
+}
+
+#[test]
+fn full_device_moves_busy_pages_without_waiting_and_reports_the_numbers_once_it_has_none() {
+    VENDOR.run_on(Machine { virtual_memory: true, ..SMALL }, |rig| {
+        let device = rig.backend.open(0)?;
+        device.set_memory_caching(true);
+        let (a, b, kernels) = (device.stream()?, device.stream()?, Kernels::on(&device)?);
+        kernels.stall(&b, 1)?;
+        let mut pieces: Vec<_> = (0..8).map(|_| b.zeros::<u8>(8 * MIB).ok()).collect();
+        pieces.iter_mut().step_by(2).for_each(|piece| *piece = None);
+        let joined = a.zeros::<u8>(32 * MIB)?;
+        assert!(!rig.driver.is_open(1));
+        assert_eq!(a.download(joined.slice(..1)?)?, [0]);
+
+        let before = device.memory_stats();
+        let error = fails(a.alloc::<u8>(10 * MIB), OutOfMemory, &["10485760", "exhausted"]);
+        assert_eq!(error.code().unwrap().number, i64::from(VENDOR.out_of_memory));
+        assert_eq!(device.memory_stats(), before);
+        Ok(())
     });
 }
 
 #[test]
 fn allocation_that_fails_makes_no_handle_and_a_smaller_one_works() {
-    VENDOR.run(|device, driver| {
+    VENDOR.run_on(NO_VIRTUAL_MEMORY, |rig| {
+        let (device, driver) = (rig.backend.open(0)?, &rig.driver);
         let stream = device.stream()?;
         let _first = stream.alloc::<u8>(4 * MIB)?;
         let before = device.memory_stats();

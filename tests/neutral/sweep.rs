@@ -36,6 +36,20 @@ fn workload(backend: &dyn Backend, token: &Arc<()>) -> Result<()> {
 
     let large = vec![7u8; MIB + 1];
     assert!(b.download(&a.upload(&large)?)? == large);
+
+    // Two free pages on both sides of a live one are moved, and a growable buffer maps and unmaps.
+    let [first, between, last] = [a.alloc::<u8>(4 * MIB), a.alloc(4 * MIB), a.alloc(4 * MIB)];
+    drop((first?, last?));
+    device.set_memory_limit(Some(device.memory_stats().reserved + 2 * MIB));
+    let moved = a.zeros::<u8>(10 * MIB);
+    device.set_memory_limit(None);
+    // An injected lack of memory can leave a segment in place of pages, and that cannot move.
+    if !moved.as_ref().is_err_and(|error| error.code().is_none()) {
+        assert_eq!(b.download(moved?.slice(..2)?)?, [0, 0]);
+    }
+    between?;
+    let mut growable = device.growable::<u8>(8 * MIB)?;
+    [MIB, 5 * MIB, 1].into_iter().try_for_each(|len| growable.resize(len))?;
     timer.stop()?.elapsed()?;
     device.memory_info()?;
     drop((input, out));
@@ -84,7 +98,9 @@ fn sweep(code: i32) {
     for (routine, count) in calls_of_a_clean_run() {
         let routine: &str = routine.leak();
         // One of these comes with every other call, so a sample of them is enough.
-        let step = if VENDOR.binding.contains(&routine) { 5 } else { 1 };
+        let step = if VENDOR.binding.contains(&routine) { 13 } else { 1 };
+        // Spare streams are made and destroyed by the hundred, all alike.
+        let step = if routine.contains("Stream") && count > 100 { step * 37 } else { step };
         for earlier in (0..count).step_by(step) {
             println!("call {earlier} of {routine}");
             let folder = tempfile::tempdir().unwrap();

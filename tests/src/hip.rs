@@ -61,7 +61,7 @@ impl Default for Runtime {
             memory: 80 << 30,
             virtual_memory: true,
             init: 0,
-            checks_event_streams: false,
+            checks_event_streams: true,
             calls_back_after_fault: true,
         }
     }

@@ -13,11 +13,13 @@ pub struct Machine {
     pub devices: u32,
     /// Bytes of memory on each.
     pub memory: u64,
+    /// Whether they have virtual memory.
+    pub virtual_memory: bool,
 }
 
 impl Default for Machine {
     fn default() -> Self {
-        Self { devices: 1, memory: 80 << 30 }
+        Self { devices: 1, memory: 80 << 30, virtual_memory: true }
     }
 }
 

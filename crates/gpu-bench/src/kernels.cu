@@ -8,3 +8,13 @@ extern "C" __global__ void spin(long long cycles) {
     long long start = clock64();
     while (clock64() - start < cycles) {}
 }
+
+// Keeps one thread busy for that many nanoseconds.
+extern "C" __global__ void occupy(unsigned* out, unsigned long long nanoseconds) {
+    unsigned long long start, now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    do {
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    } while (now - start < nanoseconds);
+    *out += 1;
+}

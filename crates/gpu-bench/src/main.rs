@@ -11,11 +11,17 @@ struct Options {
     /// What to measure [default: all that this machine can run]
     #[arg(value_parser = PossibleValuesParser::new(GROUPS.iter().map(|group| group.name)))]
     groups: Vec<String>,
+    /// Print the allocation traces and their times, for tests/reference/allocator.py
+    #[arg(long, conflicts_with = "groups")]
+    traces: bool,
 }
 
 fn main() -> Result<()> {
     gpu_bench::serve_as_child()?;
-    let wanted = Options::parse().groups;
+    let Options { groups: wanted, traces } = Options::parse();
+    if traces {
+        return gpu_bench::print_traces();
+    }
     if cfg!(debug_assertions) {
         eprintln!("warning: this build is not optimised; pass --release");
     }

@@ -40,6 +40,8 @@ pub enum Ability {
     PeerAccess,
     /// `Device::pointer_info`.
     PointerInfo,
+    /// Mapping pages into reserved addresses, under the allocator and growable buffers.
+    VirtualMemory,
 }
 
 thread_local! {

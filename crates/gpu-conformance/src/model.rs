@@ -30,8 +30,10 @@ const UNREAD: usize = 48;
 type Slot = RwLock<(Buffer<u32>, Vec<u32>)>;
 
 struct World<'a> {
-    device: &'a Device,
-    add: Add,
+    devices: &'a [&'a Device],
+    /// One for each device.
+    adds: Vec<Add>,
+    /// They belong to the devices in turn.
     streams: Vec<Mutex<Stream>>,
     slots: Vec<Slot>,
     /// The callbacks that are queued and have not run.
@@ -49,17 +51,22 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn random_work_of_four_threads_equals_the_same_work_in_sequence(device: &Device) -> Result<()> {
-    let operations = setting("GPU_CONFORMANCE_OPERATIONS", 3000);
-    let seed = setting("GPU_CONFORMANCE_SEED", 1);
     // With little room, a new buffer gets a block that work is still pending on.
     device.set_memory_limit(Some(2 * SLOTS * size_of::<[u32; LONGEST]>()));
-    let stream = device.stream()?;
-    let slot = |_| Ok(RwLock::new((stream.zeros(LONGEST)?, vec![0; LONGEST])));
+    compare_with_sequence(&[device])
+}
+
+pub(crate) fn compare_with_sequence(devices: &[&Device]) -> Result<()> {
+    let operations = setting("GPU_CONFORMANCE_OPERATIONS", 3000);
+    let seed = setting("GPU_CONFORMANCE_SEED", 1);
+    let streams = devices.iter().cycle().take(STREAMS).map(|device| device.stream());
+    let streams = streams.collect::<Result<Vec<_>>>()?;
+    let slot = |stream: &Stream| Ok(RwLock::new((stream.zeros(LONGEST)?, vec![0; LONGEST])));
     let world = &World {
-        device,
-        add: Add::on(device)?,
-        streams: (0..STREAMS).map(|_| device.stream().map(Mutex::new)).collect::<Result<_>>()?,
-        slots: (0..SLOTS).map(slot).collect::<Result<_>>()?,
+        devices,
+        adds: devices.iter().map(|device| Add::on(device)).collect::<Result<_>>()?,
+        slots: streams.iter().cycle().take(SLOTS).map(slot).collect::<Result<_>>()?,
+        streams: streams.into_iter().map(Mutex::new).collect(),
         callbacks: Arc::default(),
     };
     let work = |thread: u64| {
@@ -76,9 +83,10 @@ fn random_work_of_four_threads_equals_the_same_work_in_sequence(device: &Device)
     })?;
     for slot in &world.slots {
         let (buffer, model) = &*slot.read().unwrap();
-        assert_same(&stream.download(buffer)?, model, format_args!("seed {seed}, at the end"));
+        let found = buffer.device().stream()?.download(buffer)?;
+        assert_same(&found, model, format_args!("seed {seed}, at the end"));
     }
-    device.synchronize()?;
+    devices.iter().try_for_each(|device| device.synchronize())?;
     assert_eq!(world.callbacks.load(Relaxed), 0, "not every callback has run exactly once");
     Ok(())
 }
@@ -95,12 +103,15 @@ impl Worker<'_> {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
                 outcome => outcome?,
             },
-            30..60 => self.overwrite(&stream, slot)?,
+            30..59 => self.overwrite(&stream, slot)?,
+            // A long run on one stream wins it a lease, which the next stream has to revoke.
+            59 => self.use_often(&stream, slot)?,
             60..140 => self.combine(&stream)?,
             140..185 => {
                 let (buffer, model) = &*slot.read().unwrap();
                 let part = self.part(model.len());
-                let pinned = stream.download_pinned(buffer.slice(part.clone())?)?;
+                let pinned =
+                    self.near(&stream, buffer).download_pinned(buffer.slice(part.clone())?)?;
                 self.unread.push_back((pinned, model[part].to_vec(), name));
             }
             185..196 => {
@@ -115,9 +126,9 @@ impl Worker<'_> {
             }
             196 => {
                 let (buffer, model) = &*slot.read().unwrap();
-                assert_same(&stream.download(buffer)?, model, name);
+                assert_same(&self.near(&stream, buffer).download(buffer)?, model, name);
             }
-            197 => *place.lock().unwrap() = world.device.stream()?,
+            197 => *place.lock().unwrap() = stream.device().stream()?,
             198 => stream.synchronize()?,
             _ => {
                 let other = world.streams[self.random.below(STREAMS)].lock().unwrap().clone();
@@ -145,6 +156,7 @@ impl Worker<'_> {
     fn overwrite(&mut self, stream: &Stream, slot: &Slot) -> Result<()> {
         let (buffer, model) = &mut *slot.write().unwrap();
         let (part, value) = (self.part(model.len()), self.random.word());
+        let stream = self.near(stream, buffer);
         let (to, model) = (buffer.slice_mut(part.clone())?, &mut model[part]);
         if value.is_multiple_of(2) {
             model.copy_from_slice(&words(model.len(), value.into()));
@@ -152,6 +164,33 @@ impl Worker<'_> {
         }
         model.fill(value);
         stream.fill(to, value)
+    }
+
+    /// Writes many parts of one buffer, or reads it many times.
+    fn use_often(&mut self, stream: &Stream, slot: &Slot) -> Result<()> {
+        if self.random.below(2) == 0 {
+            let stream = self.near(stream, &slot.read().unwrap().0);
+            return (0..100).try_for_each(|_| self.overwrite(&stream, slot));
+        }
+        let (buffer, model) = &*slot.read().unwrap();
+        let stream = self.near(stream, buffer);
+        let mut copies = stream.device().alloc_pinned(100)?;
+        let picks: Vec<_> = (0..100).map(|_| self.random.below(model.len())).collect();
+        for (index, &at) in picks.iter().enumerate() {
+            stream.copy(copies.slice_mut(index..=index)?, buffer.slice(at..=at)?)?;
+        }
+        let expected = picks.iter().map(|&at| model[at]).collect();
+        self.unread.push_back((copies, expected, "many reads".into()));
+        Ok(())
+    }
+
+    /// `stream` if it is of the buffer's device, or else one that is.
+    fn near(&mut self, stream: &Stream, buffer: &Buffer<u32>) -> Stream {
+        let mut stream = stream.clone();
+        while stream.device() != buffer.device() {
+            stream = self.world.streams[self.random.below(STREAMS)].lock().unwrap().clone();
+        }
+        stream
     }
 
     /// Copies or adds from a part of one buffer to a part of another.
@@ -166,17 +205,30 @@ impl Worker<'_> {
 
         let read = self.part(from_model.len().min(to_model.len()));
         let start = self.random.below(to_model.len() - read.len() + 1);
-        let (written, value) = (start..start + read.len(), self.random.word() % 2 * 77);
+        let is_local = [to.device(), from.device()] == [stream.device(); 2];
+        let value = if is_local { self.random.word() % 2 * 77 } else { 0 };
+        let written = start..start + read.len();
+        let device = self.world.devices.iter().position(|it| *it == stream.device()).unwrap();
         to_model[written.clone()].copy_from_slice(&Add::expected(&from_model[read.clone()], value));
         match value {
             0 => stream.copy(to.slice_mut(written)?, from.slice(read)?),
-            _ => self.world.add.run(stream, to.slice_mut(written)?, from.slice(read)?, value),
+            _ => self.world.adds[device].run(
+                stream,
+                to.slice_mut(written)?,
+                from.slice(read)?,
+                value,
+            ),
         }
     }
 
+    /// All of `len` elements, most of them, or a few.
     fn part(&mut self, len: usize) -> Range<usize> {
-        let start = self.random.below(len.div_ceil(3));
-        start..len - self.random.below(len - start)
+        let (kind, start) = (self.random.below(4), self.random.below(len));
+        match kind {
+            0 => 0..len,
+            1 => start / 3..len - self.random.below(len - start / 3),
+            _ => start..len.min(start + 1 + self.random.below(100)),
+        }
     }
 
     fn read_down_to(&mut self, most: usize) -> Result<()> {

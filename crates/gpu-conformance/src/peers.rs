@@ -8,6 +8,7 @@ use crate::fixture::{Add, MIB, assert_same, bytes, delay, fails};
 
 cases! {
     __peers_cases;
+    Pair random_work_on_two_devices_equals_the_same_work_in_sequence,
     Pair copy_between_devices_works_on_a_stream_of_either,
     Pair copy_between_devices_is_ordered_with_both,
     Pair stream_copies_memory_that_is_all_another_devices,
@@ -106,4 +107,11 @@ fn kernel_reaches_a_peer_once_enabled_or_that_is_unsupported(a: &Device, b: &Dev
     add.in_place(&on_a, &mut of_b, 1)?;
     assert_eq!(on_b.download(&of_b)?, [5; 50]);
     Ok(())
+}
+
+fn random_work_on_two_devices_equals_the_same_work_in_sequence(
+    a: &Device,
+    b: &Device,
+) -> Result<()> {
+    crate::model::compare_with_sequence(&[a, b])
 }

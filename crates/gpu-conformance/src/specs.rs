@@ -13,6 +13,7 @@ use crate::fixture::{Add, delay, fails};
 
 cases! {
     __specs_cases;
+    Shared private_module_is_found_only_through_its_own_spec,
     Shared image_that_suits_is_taken_before_others_and_before_source,
     Shared spec_that_does_not_suit_lists_what_was_offered_and_what_is_needed,
     Shared truncated_image_is_refused,
@@ -193,5 +194,18 @@ fn foreign_work_is_ordered_by_what_it_names(device: &Device) -> Result<()> {
     // SAFETY: the fill writes half of the buffer, which is named as written.
     unsafe { b.foreign((&mut buffer,), |raw, on| raw.fill(on, address, Pattern::U32(7), 2))? };
     assert_eq!(a.download(&buffer)?, [7, 7, 1, 1]);
+    Ok(())
+}
+
+fn private_module_is_found_only_through_its_own_spec(device: &Device) -> Result<()> {
+    const SOURCE: &str = "__device__ int private_length; __global__ void k() { private_length++; }";
+    let (cache, stream) = (gpu_core::ModuleCache::new(device), device.stream()?);
+    let [own, other] = [(); 2].map(|()| ModuleSpec::from_source(SOURCE).private());
+    let length = |spec: &ModuleSpec| cache.module(spec)?.global::<i32>("private_length");
+    stream.fill(length(&own)?.write(), 1)?;
+    stream.fill(length(&other)?.write(), 2)?;
+    assert_eq!(stream.download(&length(&own)?)?, [1]);
+    fails(device.global::<i32>("private_length"), gpu_core::ErrorKind::NotFound, &[]);
+    assert_eq!(cache.modules().count(), 0);
     Ok(())
 }

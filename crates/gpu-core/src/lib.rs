@@ -31,6 +31,7 @@
 //!   fails with an [`Error`] that names the cause.
 //! - **Backends are thin.** They implement [`backend::RawDevice`], and neither validate nor track.
 
+mod allocator;
 pub mod backend;
 mod contract;
 mod device;
@@ -38,14 +39,17 @@ mod disk_cache;
 mod driver;
 mod error;
 pub mod graph;
+mod instrument;
 #[cfg(all(test, loom))]
 mod interleavings;
+mod interop;
 mod launch;
 pub mod limits;
 mod memory;
 mod module;
+mod operation;
 mod order;
-mod raw;
+mod range_map;
 mod stream;
 mod sync;
 pub mod trace;
@@ -53,17 +57,20 @@ mod transfer;
 mod unwind;
 mod value;
 
+pub use allocator::{MemorySnapshot, MemoryStats};
 pub use backend::Backend;
 pub use bytemuck::{self, Pod};
-pub use device::Device;
+pub use device::{Allocator, Device};
 pub use disk_cache::{CacheUsage, DiskCache, Includes};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
 pub use graph::{Capture, Graph};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use launch::{Arg, ArgList, Args, ByValue, Bytes, Reads, Writes};
-pub use memory::{Allocator, Buffer, MemoryStats, Pinned, Slice, SliceMut, View};
+pub use memory::{Buffer, GrowableBuffer, Pinned, Slice, SliceMut, View};
 pub use module::{Kernel, Module, ModuleCache, ModuleSpec};
+#[doc(hidden)]
+pub use range_map::RangeMap;
 pub use stream::{Event, Passing, Stream, Timer, Timing};
 pub use value::{
     Attribute, BankWidth, CachePreference, CompileOptions, DeviceInfo, DevicePtr, Extent, Grid,

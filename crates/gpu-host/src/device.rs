@@ -30,7 +30,9 @@ pub struct HostDevice {
     info: DeviceInfo,
     compiler: Option<PathBuf>,
     has_graphs: bool,
-    memory: Heap,
+    memory: Arc<Heap>,
+    #[cfg(unix)]
+    pages: crate::memory::Pages,
     pinned: Heap,
     executor: Arc<Executor>,
     streams: RwLock<HashMap<RawStream, Arc<Queue>>>,
@@ -40,10 +42,13 @@ impl HostDevice {
     pub(crate) fn new(ordinal: usize, options: &HostOptions) -> Result<Self> {
         let info = info::describe(ordinal, options);
         let margin = if options.check { MARGIN } else { 0 };
+        let memory = Arc::new(Heap::new(info.total_memory, margin));
         Ok(Self {
             compiler: options.compiler.clone(),
             has_graphs: options.graphs,
-            memory: Heap::new(info.total_memory, margin),
+            #[cfg(unix)]
+            pages: crate::memory::Pages(Arc::clone(&memory)),
+            memory,
             pinned: Heap::new(info::machine_memory(), margin),
             executor: Arc::new(Executor::new(info.processors as usize, options.check)),
             streams: RwLock::default(),
@@ -304,6 +309,12 @@ unsafe impl RawDevice for HostDevice {
         unsafe { self.submit(stream, Work::Launch(self.prepare(launch)?)) }
     }
 
+    /// The checks know only whole allocations, so a checking device has none.
+    #[cfg(unix)]
+    fn virtual_memory(&self) -> Option<&dyn gpu_core::backend::RawVirtualMemory> {
+        self.ledger().is_none().then_some(&self.pages)
+    }
+
     fn graphs(&self) -> Option<&dyn RawGraphs> {
         self.has_graphs.then_some(self)
     }
@@ -346,10 +357,10 @@ unsafe impl RawDevice for HostDevice {
     }
 
     unsafe fn pointer_info(&self, address: DevicePtr) -> Result<Option<PointerInfo>> {
-        let heaps = [(&self.memory, MemoryKind::Device), (&self.pinned, MemoryKind::Pinned)];
+        let heaps = [(&*self.memory, MemoryKind::Device), (&self.pinned, MemoryKind::Pinned)];
         Ok(heaps.into_iter().find_map(|(heap, kind)| {
             let mut info = PointerInfo::new(kind, self.info.ordinal);
-            info.range = Some(heap.range_around(address)?);
+            info.range = Some(heap.range_around(address, kind == MemoryKind::Device)?);
             Some(info)
         }))
     }

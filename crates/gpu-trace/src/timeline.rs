@@ -13,7 +13,8 @@ const MAX_PENDING: usize = 256;
 const CLOCK_SAMPLES: usize = 16;
 
 /// A listener that collects a timeline for Perfetto, with a row for each calling thread and a row
-/// of device times for each stream.
+/// of device times for each stream. Each device also has counters of its live and reserved bytes,
+/// as they were after each call on one of its streams.
 ///
 /// A bar starts when its stream reaches the work, so it includes any wait for another stream. Each
 /// enqueued operation costs two events, and memory until the timeline is dropped.
@@ -38,6 +39,8 @@ struct State {
     clocks: Vec<(Device, Timing, Duration)>,
     pending: VecDeque<(Bar, usize, Timing)>,
     bars: Vec<Bar>,
+    /// By the device's name: each time that its live or reserved bytes were seen to have changed.
+    memory: BTreeMap<String, Vec<(Duration, [usize; 2])>>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,8 +60,8 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 impl Timeline {
     /// An empty timeline, which starts now.
     pub fn new() -> Self {
-        let (clocks, pending, bars) = Default::default();
-        Self(Arc::new(Mutex::new(State { origin: Instant::now(), clocks, pending, bars })))
+        let (clocks, pending, bars, memory) = Default::default();
+        Self(Arc::new(Mutex::new(State { origin: Instant::now(), clocks, pending, bars, memory })))
     }
 
     /// Waits for the work seen so far, and returns a trace that <https://ui.perfetto.dev> opens.
@@ -78,10 +81,21 @@ impl Timeline {
             let (ts, dur, args) = (micros(*start), micros(*len), json!({ "work": detail }));
             events.push(json!({ "ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args }));
         }
-        for ((group, row), tid) in rows {
-            events.extend([("process_name", group), ("thread_name", row)].map(|(kind, name)| {
-                json!({ "ph": "M", "name": kind, "pid": groups[group], "tid": tid, "args": { "name": name } })
+        for (device, samples) in &state.memory {
+            let next = groups.len() + 1;
+            let pid = *groups.entry(device).or_insert(next);
+            events.extend(samples.iter().map(|(time, [live, reserved])| {
+                let args = json!({ "live": live, "reserved": reserved });
+                json!({ "ph": "C", "name": "bytes", "pid": pid, "ts": micros(*time), "args": args })
             }));
+        }
+        for (group, pid) in &groups {
+            events.push(
+                json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": group } }),
+            );
+        }
+        for ((group, row), tid) in rows {
+            events.push(json!({ "ph": "M", "name": "thread_name", "pid": groups[group], "tid": tid, "args": { "name": row } }));
         }
         json!({ "traceEvents": events }).to_string()
     }
@@ -120,6 +134,15 @@ impl State {
         }
     }
 
+    fn note_memory(&mut self, device: &Device) {
+        let (stats, now) = (device.memory_stats(), self.origin.elapsed());
+        let samples = self.memory.entry(device.to_string()).or_default();
+        let bytes = [stats.in_use, stats.reserved];
+        if samples.last().is_none_or(|(_, last)| *last != bytes) {
+            samples.push((now, bytes));
+        }
+    }
+
     fn add_pending(&mut self, entry: (Bar, usize, Timing)) {
         self.pending.push_back(entry);
         let has_ended = |(.., timing): &(Bar, usize, Timing)| timing.is_passed().unwrap_or(true);
@@ -140,6 +163,7 @@ impl Listener for Timeline {
         let thread = thread.name().map_or_else(|| format!("{:?}", thread.id()), str::to_owned);
         let (name, detail) = (operation.work.name().to_owned(), operation.work.to_string());
         let (state, began) = (Arc::clone(&self.0), Instant::now());
+        let device = operation.stream.map(|stream| stream.device().clone());
         Some(Box::new(move || {
             let len = began.elapsed();
             let timed =
@@ -156,6 +180,7 @@ impl Listener for Timeline {
                 state.add_pending((Bar { row, ..bar.clone() }, clock, timing));
             }
             state.bars.push(bar);
+            device.iter().for_each(|device| state.note_memory(device));
         }))
     }
 }

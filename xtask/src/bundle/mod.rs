@@ -23,6 +23,7 @@ const PACKAGES: &[&str] = &[
 const FILES: &[&str] = &[
     "xtask/src/bundle/run.sh",
     "crates/examples/kernels/photo.cu",
+    "tests/reference/allocator.py",
     "tests/reference/photo.py",
     "tests/reference/compilers.py",
     "tests/reference/gradients.py",

@@ -10,7 +10,7 @@
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
 #   neighbours cuBLAS through cudarc, and PyTorch through DLPack
 #   ranks      two NCCL ranks on one GPU: their tests, the heat solver under torchrun, and their ratios
-#   bench      the ratios beside the bare driver and cudarc
+#   bench      the ratios beside the bare driver and cudarc, and the allocator beside PyTorch's
 #   criterion  the same work, with criterion's statistics
 #   embed      gpu-embed beside sentence-transformers; MODEL is the full path of the model's folder
 # With no step, all but the last two.
@@ -37,18 +37,20 @@ step_tests() {
         for program in tests/gpu-"$vendor".*; do
             check "$program" --quiet --include-ignored --skip ::skipped
         done
+        check env STREAMEXEC_NO_VIRTUAL_MEMORY=1 tests/gpu-"$vendor".conformance --quiet \
+            --include-ignored --skip ::skipped --skip language::
         check env STREAMEXEC_DEVICE="$vendor":0 tests/gpu-capi.c --quiet
     done
 }
 
-# It leaves out the tests that fault on purpose, and one that needs two streams' kernels to pass each
+# It leaves out the tests that fault on purpose, and those that need two streams to pass each
 # other, which the sanitizer prevents. Tests provoke the driver's errors, so those are not reported.
 step_sanitizer() {
     for program in tests/gpu-cuda.{conformance,gpu}; do
         check env STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 \
             --target-processes all --report-api-errors no \
             "$program" --quiet --include-ignored --skip ::skipped \
-            --skip faults:: --skip trap_is --skip reader_does_not_wait
+            --skip faults:: --skip trap_is --skip reader_does_not_wait --skip independence::
     done
 }
 
@@ -104,6 +106,7 @@ step_compilers() {
 
 step_bench() {
     check ./gpu-bench
+    check python3 allocator.py ./gpu-bench
 }
 
 step_criterion() {

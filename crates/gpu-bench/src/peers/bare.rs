@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use anyhow::{Result, ensure};
 use cuda_driver_sys::driver::{
-    self, CUdeviceptr, CUevent, CUevent_flags, CUfunction, CUmodule, CUresult, CUstream,
+    self, CUcontext, CUdeviceptr, CUevent, CUevent_flags, CUfunction, CUmodule, CUresult, CUstream,
     CUstream_flags, Driver,
 };
 use gpu_dylib::{Environment, Library};
@@ -16,6 +16,7 @@ type Release = Box<dyn FnOnce(&Driver) -> CUresult>;
 /// What it makes lasts until it is dropped.
 pub(crate) struct Bare {
     pub(crate) cu: Driver,
+    pub(crate) context: CUcontext,
     module: CUmodule,
     releases: RefCell<Vec<Release>>,
 }
@@ -24,6 +25,22 @@ pub(crate) struct Bare {
 pub(crate) fn check(code: CUresult) -> Result<()> {
     ensure!(code == CUresult::CUDA_SUCCESS, "the bare driver failed: {code:?}");
     Ok(())
+}
+
+/// # Safety
+/// The handles are of the thread's context, and running the kernel on these buffers is sound.
+#[inline]
+pub(crate) unsafe fn launch_on<const N: usize>(
+    cu: &Driver,
+    stream: CUstream,
+    kernel: CUfunction,
+    [blocks, threads]: [u32; 2],
+    mut buffers: [CUdeviceptr; N],
+) -> Result<()> {
+    let mut args = buffers.each_mut().map(|buffer| std::ptr::from_mut(buffer).cast::<c_void>());
+    let (launch, args) = (cu.cuLaunchKernel, args.as_mut_ptr());
+    // SAFETY: the caller vouches for the handles and the kernel, and there is a pointer to each value.
+    check(unsafe { launch(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, args, null_mut()) })
 }
 
 impl Bare {
@@ -41,7 +58,7 @@ impl Bare {
             check((cu.cuCtxSetCurrent)(context))?;
             check((cu.cuModuleLoadData)(&mut module, cubin.as_ptr().cast()))?;
         }
-        Ok(Self { cu, module, releases: RefCell::default() })
+        Ok(Self { cu, context, module, releases: RefCell::default() })
     }
 
     pub(crate) fn kernel(&self, name: &CStr) -> Result<CUfunction> {
@@ -98,13 +115,11 @@ impl Bare {
         &self,
         stream: CUstream,
         kernel: CUfunction,
-        [blocks, threads]: [u32; 2],
-        mut buffers: [CUdeviceptr; N],
+        shape: [u32; 2],
+        buffers: [CUdeviceptr; N],
     ) -> Result<()> {
-        let mut args = buffers.each_mut().map(|buffer| std::ptr::from_mut(buffer).cast::<c_void>());
-        let (launch, args) = (self.cu.cuLaunchKernel, args.as_mut_ptr());
-        // SAFETY: the caller's promise.
-        check(unsafe { launch(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, args, null_mut()) })
+        // SAFETY: the caller vouches for the handles and the kernel.
+        unsafe { launch_on(&self.cu, stream, kernel, shape, buffers) }
     }
 
     /// # Safety

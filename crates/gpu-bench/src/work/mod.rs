@@ -6,13 +6,17 @@ mod collectives;
 mod compile;
 mod copy;
 mod exec;
+mod fragments;
 mod host;
 mod launch;
 mod lookup;
 mod pipeline;
+mod streams;
+mod threads;
 
 use anyhow::Result;
 pub use compile::serve_as_child;
+pub use fragments::print_traces;
 use gpu_core::Backend;
 use gpu_cuda::CudaBackend;
 
@@ -23,6 +27,9 @@ use crate::peers::Gpu;
 pub const GROUPS: &[Group] = &[
     Group { name: "launch", work: Work::Gpu(launch::measure) },
     Group { name: "alloc", work: Work::Gpu(alloc::measure) },
+    Group { name: "threads", work: Work::Gpu(threads::measure) },
+    Group { name: "streams", work: Work::Gpu(streams::measure) },
+    Group { name: "fragments", work: Work::Gpu(fragments::measure) },
     Group { name: "copy", work: Work::Gpu(copy::measure) },
     Group { name: "pipeline", work: Work::Gpu(pipeline::measure) },
     Group { name: "lookup", work: Work::Gpu(lookup::measure) },
@@ -75,6 +82,19 @@ impl Group {
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
+
+/// A seeded generator, so that every run does the same work.
+struct Random(u64);
+
+impl Random {
+    /// A number below `bound`, from the SplitMix64 sequence.
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (((mixed >> 32) * bound as u64) >> 32) as usize
+    }
+}
 
 fn size(bytes: usize) -> String {
     let units = [(1 << 30, "GiB"), (MIB, "MiB"), (KIB, "KiB")];

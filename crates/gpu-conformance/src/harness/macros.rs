@@ -126,8 +126,11 @@ macro_rules! __suite {
             executables __executables_cases
             faults __faults_cases
             fills __fills_cases
+            fragmentation __fragmentation_cases
             futures __futures_cases
+            growable __growable_cases
             handles __handles_cases
+            independence __independence_cases
             language __language_cases
             large __large_cases
             launches __launches_cases

@@ -34,7 +34,7 @@ pub unsafe trait RawVirtualMemory: Sync {
     /// The driver's error.
     ///
     /// # Safety
-    /// Nothing is mapped in it.
+    /// [`unmap`](Self::unmap) has been called for everything that was mapped in it.
     #[doc(alias = "cuMemAddressFree")]
     unsafe fn free_addresses(&self, address: DevicePtr, len: usize) -> Result<()>;
 
@@ -54,7 +54,7 @@ pub unsafe trait RawVirtualMemory: Sync {
     /// The driver's error.
     ///
     /// # Safety
-    /// The pages are not mapped anywhere.
+    /// [`unmap`](Self::unmap) has been called for each of their mappings.
     #[doc(alias = "cuMemRelease")]
     unsafe fn release_pages(&self, pages: RawPages, len: usize) -> Result<()>;
 

@@ -1,5 +1,7 @@
 //! An open device.
 
+mod allocator;
+mod attachments;
 mod memory;
 mod queries;
 
@@ -8,14 +10,17 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
+pub use allocator::Allocator;
+use attachments::Attachments;
+pub(crate) use attachments::{Attachment, Slot};
+
+use crate::allocator::{Cache, Space};
 use crate::contract::RawDevice;
-use crate::driver::{Driver, process};
-use crate::memory::{Cache, Space};
-use crate::module::Registry;
+use crate::driver::process;
+use crate::instrument::{Traced, Work};
+use crate::order::Context;
 use crate::sync::Mutex;
-use crate::trace::{self, Work};
-use crate::transfer::Staging;
-use crate::{Allocator, DeviceInfo, Error, ErrorKind, Result, Stream};
+use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// An open GPU, or the CPU. Clones are the same device, and so is a GPU that is opened again.
 ///
@@ -26,14 +31,13 @@ pub struct Device {
 }
 
 pub(crate) struct Shared {
-    driver: Arc<Driver>,
+    context: Arc<Context>,
     memory: Cache,
     pinned: Cache,
-    staging: Staging,
     /// Spares an allocation the lock below.
     has_allocator: AtomicBool,
     allocator: Mutex<Option<Arc<dyn Allocator>>>,
-    registry: Registry,
+    attachments: Attachments,
     /// The devices whose memory this one's kernels can reach.
     peers: Mutex<Vec<Weak<Shared>>>,
 }
@@ -41,18 +45,18 @@ pub(crate) struct Shared {
 impl Device {
     /// Wraps a backend's device. [`OpenDevices`](crate::backend::OpenDevices) does so once for each.
     pub fn from_raw(raw: impl RawDevice) -> Self {
-        let driver = Driver::new(Box::new(raw));
-        let is_set = |value: std::ffi::OsString| !value.is_empty() && value != "0";
-        let caching = !std::env::var_os("STREAMEXEC_NO_MEMORY_CACHE").is_some_and(is_set);
+        let context = Context::new(Box::new(raw));
+        let is_set = |name| std::env::var_os(name).is_some_and(|it| !it.is_empty() && it != "0");
+        let caches = !is_set("STREAMEXEC_NO_MEMORY_CACHE");
+        let maps = !is_set("STREAMEXEC_NO_VIRTUAL_MEMORY");
         let shared = Shared {
-            memory: Cache::new(&driver, Space::Device, caching),
-            pinned: Cache::new(&driver, Space::Pinned, caching),
-            staging: Staging::new(&driver),
+            memory: Cache::new(&context, Space::Device, caches, maps),
+            pinned: Cache::new(&context, Space::Pinned, caches, maps),
             has_allocator: AtomicBool::new(false),
             allocator: Mutex::default(),
-            registry: Registry::default(),
+            attachments: Attachments::default(),
             peers: Mutex::default(),
-            driver,
+            context,
         };
         Self { shared: Arc::new(shared) }
     }
@@ -60,38 +64,28 @@ impl Device {
     /// The device's identity and limits.
     #[inline]
     pub fn info(&self) -> &DeviceInfo {
-        &self.driver().info
-    }
-
-    /// Makes a stream.
-    pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
-    }
-
-    /// Makes a stream whose work runs ahead of that of lower priorities. The default is 0, and one
-    /// that is beyond [`DeviceInfo::stream_priorities`] becomes the highest.
-    pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
-        Stream::open(self, priority)
+        &self.context().info
     }
 
     /// Waits for the work of every stream, and releases what was dropped before.
     pub fn synchronize(&self) -> Result<()> {
-        self.driver().check()?;
-        let _span = trace::Span::on_driver(self.driver(), || Work::Wait);
-        let queued = self.driver().queued_work();
-        match self.driver().janitor.captures.unless_capturing() {
+        self.context().check()?;
+        let _traced = Traced::on_device(self.context(), || Work::Wait);
+        let queued = self.context().queued_work();
+        match self.context().reclaimer.captures.unless_capturing() {
             // SAFETY: `call` checks all that the method asks.
-            Some(_turn) => self.driver().call(|raw| unsafe { raw.synchronize() })?,
+            Some(_turn) => self.context().call(|raw| unsafe { raw.synchronize() })?,
             None => queued.wait()?,
         }
-        queued.iter().for_each(|point| point.note_passed());
-        self.driver().janitor.sweep();
-        self.driver().unless_failed(Ok(()))
+        queued.iter().for_each(|position| position.note_complete());
+        self.context().reclaimer.sweep(None);
+        self.context().refill_streams();
+        self.context().unless_failed(Ok(()))
     }
 
     /// Gives the fatal error that has made the device unusable, if one is known. It asks no driver.
     pub fn health(&self) -> Result<()> {
-        self.driver().unless_failed(Ok(()))
+        self.context().unless_failed(Ok(()))
     }
 
     /// Marks the device as unusable, for a library whose queued work will not give its results.
@@ -100,13 +94,13 @@ impl Device {
     /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work, so a
     /// wait that gives this error can return while work still runs, with its memory kept alive.
     pub fn fail(&self, cause: Error) -> Error {
-        self.driver().note(cause.with_kind(ErrorKind::DeviceFault))
+        self.context().note(cause.with_kind(ErrorKind::DeviceFault))
     }
 
     /// Runs another library's code with this device as the thread's current one. The process's exit
     /// waits a moment for it, and from then on it is refused.
     pub fn with_current<T>(&self, call: impl FnOnce(&dyn RawDevice) -> Result<T>) -> Result<T> {
-        let driver = self.driver();
+        let driver = self.context();
         driver.check()?;
         let mut outcome = Ok(Err(Error::new(ErrorKind::ShuttingDown, "the process is exiting")));
         process::unless_exiting(|| outcome = driver.run_foreign(|| call(driver.raw())));
@@ -118,7 +112,7 @@ impl Device {
     /// It fails if the device is another backend's, or if the driver may not be called from here.
     /// A fatal error from `call` marks the device as unusable.
     pub fn with_backend<D: RawDevice, T>(&self, call: impl FnOnce(&D) -> Result<T>) -> Result<T> {
-        self.driver().call(|raw| match (raw as &dyn Any).downcast_ref() {
+        self.context().call(|raw| match (raw as &dyn Any).downcast_ref() {
             Some(raw) => call(raw),
             None => {
                 Err(Error::unsupported(format!("a feature of `{}`", std::any::type_name::<D>())))
@@ -127,18 +121,8 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn driver(&self) -> &Arc<Driver> {
-        &self.shared.driver
-    }
-
-    #[inline]
-    pub(crate) fn staging(&self) -> &Staging {
-        &self.shared.staging
-    }
-
-    #[inline]
-    pub(crate) fn registry(&self) -> &Registry {
-        &self.shared.registry
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.shared.context
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::memory::{Address, Allocation};
+use crate::allocator::Space;
 use crate::{Attribute, BankWidth, Device, DevicePtr, Error, ErrorKind, PointerInfo, Result};
 
 /// Attributes, addresses and peers. What a device lacks is an
@@ -11,36 +11,36 @@ impl Device {
     /// Reads a figure from the driver.
     pub fn attribute(&self, attribute: Attribute) -> Result<u64> {
         // SAFETY: `call` checks all that the method asks.
-        self.driver().call(|raw| unsafe { raw.attribute(attribute) })
+        self.context().call(|raw| unsafe { raw.attribute(attribute) })
     }
 
     /// Describes any address, or gives `None` for one that the driver does not know.
     pub fn pointer_info(&self, address: DevicePtr) -> Result<Option<PointerInfo>> {
         // SAFETY: `call` checks all that the method asks.
-        self.driver().call(|raw| unsafe { raw.pointer_info(address) })
+        self.context().call(|raw| unsafe { raw.pointer_info(address) })
     }
 
     /// The width of shared-memory banks.
     pub fn bank_width(&self) -> Result<BankWidth> {
         // SAFETY: `call` checks all that the method asks.
-        self.driver().call(|raw| unsafe { raw.bank_width() })
+        self.context().call(|raw| unsafe { raw.bank_width() })
     }
 
     /// Asks for a width of shared-memory banks.
     pub fn set_bank_width(&self, width: BankWidth) -> Result<()> {
         // SAFETY: `call` checks all that the method asks.
-        self.driver().call(|raw| unsafe { raw.set_bank_width(width) })
+        self.context().call(|raw| unsafe { raw.set_bank_width(width) })
     }
 
     /// Tells whether this device's kernels can be given access to `peer`'s buffers.
     pub fn can_access_peer(&self, peer: &Self) -> Result<bool> {
-        peer.driver().check()?;
-        self.driver().call(|raw| {
-            if self == peer || !self.driver().is_related(peer.driver()) {
+        peer.context().check()?;
+        self.context().call(|raw| {
+            if self == peer || !self.context().is_related(peer.context()) {
                 return Ok(self == peer);
             }
             // SAFETY: it is another, related device.
-            unsafe { raw.can_access_peer(peer.driver().raw()) }
+            unsafe { raw.can_access_peer(peer.context().raw()) }
         })
     }
 
@@ -48,32 +48,15 @@ impl Device {
     pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
         if !self.can_access_peer(peer)? {
             let what = format!("access from {} to {}", self.info(), peer.info());
-            return Err(self.driver().note(Error::unsupported(what)));
+            return Err(self.context().note(Error::unsupported(what)));
         }
         if self != peer && !self.has_peer(peer) {
             // SAFETY: it is another, related device.
-            self.driver().call(|raw| unsafe { raw.enable_peer_access(peer.driver().raw()) })?;
+            self.context().call(|raw| unsafe { raw.enable_peer_access(peer.context().raw()) })?;
+            peer.cache(Space::Device).allow_peer(self.context())?;
             self.shared.peers.lock().push(Arc::downgrade(&peer.shared));
         }
         Ok(())
-    }
-
-    /// Refuses memory that this device's kernels do not reach.
-    #[inline]
-    pub(crate) fn admit_argument(&self, memory: &Allocation) -> Result<()> {
-        if memory.device == *self { Ok(()) } else { self.admit_foreign(memory) }
-    }
-
-    /// A kernel reaches a related device's pinned memory, and a peer's once access is enabled.
-    #[cold]
-    fn admit_foreign(&self, memory: &Allocation) -> Result<()> {
-        let owner = &memory.device;
-        self.driver().check()?;
-        let is_reached = match memory.address {
-            Address::Pinned(_) => self.driver().is_related(owner.driver()),
-            Address::Device(_) => self.has_peer(owner),
-        };
-        if is_reached { owner.driver().check() } else { Err(self.wrong_device("memory", owner)) }
     }
 
     #[cold]
@@ -85,7 +68,7 @@ impl Device {
             .with_remedy("use a stream of that device, or bring the data over with `Stream::copy`")
     }
 
-    fn has_peer(&self, peer: &Self) -> bool {
+    pub(crate) fn has_peer(&self, peer: &Self) -> bool {
         self.shared.peers.lock().iter().any(|known| known.as_ptr() == Arc::as_ptr(&peer.shared))
     }
 }

@@ -2,10 +2,9 @@
 //! callback, and during exit.
 
 use std::cell::Cell;
+use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Weak};
 
-use super::Driver;
 use crate::sync::Mutex;
 
 /// How many forks lie between the first process and this one.
@@ -13,7 +12,7 @@ static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
 /// Background threads that are inside a driver.
 static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
-static IDLE_AT_EXIT: Mutex<Vec<Weak<Driver>>> = Mutex::new(Vec::new());
+static IDLE_AT_EXIT: Mutex<Vec<Weak<dyn HasWork>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -21,9 +20,9 @@ thread_local! {
 
 /// Remembers which process something was made in.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Birth(u32);
+pub(crate) struct Generation(u32);
 
-impl Birth {
+impl Generation {
     pub(crate) fn now() -> Self {
         Self(FORKS.load(Ordering::Relaxed))
     }
@@ -60,28 +59,29 @@ pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
     allowed
 }
 
-pub(super) fn idle_at_exit(driver: &Arc<Driver>) {
-    let mut drivers = IDLE_AT_EXIT.lock();
-    drivers.retain(|known| known.strong_count() > 0);
-    drivers.push(Arc::downgrade(driver));
+/// A device whose queued work the process's exit has to wait for.
+pub(crate) trait HasWork: Send + Sync {
+    fn has_work(&self) -> bool;
+}
+
+pub(crate) fn idle_at_exit(device: Weak<dyn HasWork>) {
+    let mut devices = IDLE_AT_EXIT.lock();
+    devices.retain(|known| known.strong_count() > 0);
+    devices.push(device);
 }
 
 /// Whether work is left that the exit has to wait for.
 #[cfg(unix)]
 fn has_work_left() -> bool {
     // A fork's child may find the lock held for ever.
-    let drivers = if IDLE_AT_EXIT.is_free() { IDLE_AT_EXIT.lock().clone() } else { Vec::new() };
-    let is_busy = |driver: Arc<Driver>| {
-        let is_busy = |point: &crate::order::Point| !point.timeline.is_idle().unwrap_or(true);
-        driver.check().is_ok() && driver.queued_work().iter().any(is_busy)
-    };
-    drivers.iter().filter_map(Weak::upgrade).any(is_busy)
+    let devices = if IDLE_AT_EXIT.is_free() { IDLE_AT_EXIT.lock().clone() } else { Vec::new() };
+    devices.iter().filter_map(Weak::upgrade).any(|device| device.has_work())
 }
 
 /// Hooks fork and exit. Exit handlers run newest first and ours must precede the driver's own, so
 /// it is added again for each backend, once that has started its driver.
 #[cfg(unix)]
-pub(crate) fn watch(backend: &str) {
+pub(crate) fn install_hooks(backend: &str) {
     use std::time::{Duration, Instant};
 
     extern "C" fn in_child() {
@@ -117,4 +117,4 @@ pub(crate) fn watch(backend: &str) {
 
 /// Windows has no fork, and stops other threads before it unloads a driver.
 #[cfg(not(unix))]
-pub(crate) fn watch(_backend: &str) {}
+pub(crate) fn install_hooks(_backend: &str) {}

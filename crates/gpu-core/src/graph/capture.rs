@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Template;
+use crate::stream::Capturing;
 use crate::{Device, Result, Stream};
 
 /// Collects the work that is given to its [`stream`](Self::stream), and runs none of it.
@@ -52,16 +53,17 @@ impl Capture {
     /// What was promised for each launch and each piece of foreign work holds at every replay,
     /// whatever the memory has come to hold by then.
     pub unsafe fn finish(self) -> Result<Graph> {
-        self.0.device().driver().check()?;
-        let template = self.0.recording().map(|recording| recording.finish());
-        Ok(Graph(Arc::new(template.unwrap_or_else(|| Err(super::recording::ended()))?)))
+        self.0.device().context().check()?;
+        let recording = self.0.capturing().map(Capturing::end).transpose()?;
+        let (nodes, memory) = recording.unwrap_or_default().finish();
+        Ok(Graph(Arc::new(Template::of(self.0.device(), nodes, 0, &memory))))
     }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if !self.0.device().driver().is_forked() {
-            drop(self.0.recording().map(|recording| recording.finish()));
+        if !self.0.device().context().is_forked() {
+            drop(self.0.capturing().map(Capturing::end));
         }
     }
 }
@@ -71,7 +73,7 @@ impl Stream {
     /// Queues a graph's work, in the order in which it was captured. It is ordered with other
     /// streams by all the memory that it uses.
     pub fn replay(&self, graph: &Graph) -> Result<()> {
-        // SAFETY: whoever finished the capture vouched for every replay, and there are no holes.
+        // SAFETY: whoever finished the capture vouched for every replay, and there are no placeholders.
         unsafe { graph.0.run(self, &[], ()) }
     }
 }

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use super::template::Node;
 use crate::Result;
 use crate::contract::RawGraphs;
-use crate::driver::{Driver, Frees};
-use crate::order::{Point, Points};
+use crate::operation::Node;
+use crate::order::{Context, Position, Positions, Release};
 use crate::value::{RawGraph, RawInstance, RawNode};
 
 pub(super) struct Instance {
-    driver: Arc<Driver>,
+    context: Arc<Context>,
     graph: RawGraph,
     pub(super) raw: Option<RawInstance>,
     nodes: Vec<RawNode>,
     slots: Vec<u64>,
     /// Its latest launch. It goes to another stream only once that has passed.
-    pub(super) last: Option<Point>,
+    pub(super) last: Option<Position>,
 }
 
 impl Instance {
@@ -24,18 +23,19 @@ impl Instance {
     /// `graphs` is this driver's, which may be called. There is a node, and the work of each could
     /// be queued with these values.
     pub(super) unsafe fn new(
-        driver: &Arc<Driver>,
+        context: &Arc<Context>,
         graphs: &dyn RawGraphs,
         nodes: &[Node],
         slots: &[u64],
     ) -> Result<Self> {
         // SAFETY: the caller's promise. A template's nodes come after distinct, earlier ones.
         unsafe {
-            let (driver, graph, slots) = (Arc::clone(driver), graphs.create_graph()?, slots.into());
-            let mut new = Self { driver, graph, raw: None, nodes: Vec::new(), slots, last: None };
+            let (context, graph, slots) =
+                (Arc::clone(context), graphs.create_graph()?, slots.into());
+            let mut new = Self { context, graph, raw: None, nodes: Vec::new(), slots, last: None };
             for Node { step, after } in nodes {
                 let after: Vec<_> = after.iter().map(|&index| new.nodes[index]).collect();
-                let node = step.with_work(&new.slots, |work| graphs.add_node(graph, work, &after));
+                let node = step.with_node(&new.slots, |work| graphs.add_node(graph, work, &after));
                 new.nodes.push(node?);
             }
             new.raw = Some(graphs.instantiate(graph)?);
@@ -43,7 +43,7 @@ impl Instance {
         }
     }
 
-    /// Updates the nodes that have a hole whose value has changed. After a failure the instance is
+    /// Updates the nodes that have a placeholder whose value has changed. After a failure the instance is
     /// fit only to be dropped.
     ///
     /// # Safety
@@ -59,8 +59,8 @@ impl Instance {
         for (Node { step, .. }, &node) in nodes.iter().zip(&self.nodes) {
             if step.holes().any(|hole| self.slots[hole.slot as usize] != slots[hole.slot as usize])
             {
-                // SAFETY: the caller's promise, and only holes differ.
-                step.with_work(slots, |work| unsafe { graphs.update_node(raw, node, work) })?;
+                // SAFETY: the caller's promise, and only placeholders differ.
+                step.with_node(slots, |work| unsafe { graphs.update_node(raw, node, work) })?;
             }
         }
         self.slots.copy_from_slice(slots);
@@ -71,8 +71,8 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         let (graph, instance) = (self.graph, self.raw);
-        let after = self.last.take().map_or_else(Points::default, Points::from);
-        self.driver.release_after(after, Frees::Other, move |raw| {
+        let after = self.last.take().map_or_else(Positions::default, Positions::from);
+        self.context.release_after(after, Release::HANDLE, move |raw| {
             let Some(graphs) = raw.graphs() else { return Ok(()) };
             // SAFETY: both are this value's, and its launches have ended.
             unsafe {

@@ -4,19 +4,18 @@
 //! library's work into one.
 //!
 //! Beneath both it and `gpu-exec` is a `Template`, which is no part of the API: steps with an order
-//! among them, and with holes for the addresses and scalars that each run brings.
+//! among them, and with placeholders for the addresses and scalars that each run brings.
 
-mod call;
 mod capture;
 mod instance;
-mod recording;
-mod step;
 mod template;
 
-pub use call::Call;
 pub use capture::{Capture, Graph};
-pub(crate) use recording::Recording;
-#[doc(hidden)]
-pub use step::{Hole, Step};
 #[doc(hidden)]
 pub use template::Template;
+
+#[doc(hidden)]
+pub use crate::launch::Hole;
+pub use crate::operation::Call;
+#[doc(hidden)]
+pub use crate::operation::Step;

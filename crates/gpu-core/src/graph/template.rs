@@ -1,24 +1,18 @@
 //! Steps with an order among them, run with new values each time.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::Step;
+use smallvec::SmallVec;
+
 use super::instance::Instance;
 use crate::contract::RawGraphs;
-use crate::memory::Allocation;
+use crate::instrument::Work;
+use crate::memory::{Allocation, Kept};
+use crate::operation::{Node, Step};
 use crate::order::{Access, Timeline, Touch};
 use crate::sync::Mutex;
-use crate::trace::{self, Work};
 use crate::{ArgList, Args, Device, Error, ErrorKind, Result, Stream, Timing};
-
-pub(super) struct Node {
-    pub(super) step: Step,
-    /// The indices of earlier nodes, each once.
-    pub(super) after: Vec<usize>,
-}
 
 /// Steps that run as one graph of the backend's, or else one by one in the order given.
 ///
@@ -28,10 +22,10 @@ pub(super) struct Node {
 /// and a run updates only the steps whose values differ from that instance's last run.
 pub struct Template {
     device: Device,
-    pub(super) nodes: Vec<Node>,
+    nodes: Vec<Node>,
     slots: usize,
-    /// Each allocation once, as written if any step writes it.
-    pub(super) memory: Vec<(Arc<Allocation>, Access)>,
+    /// The memory that the steps use, as a few ranges of each allocation.
+    memory: Vec<Kept>,
     idle: Mutex<Vec<Instance>>,
     /// Whether the backend has refused the graph.
     is_refused: AtomicBool,
@@ -62,23 +56,13 @@ impl Template {
             Err(Error::invalid(format!("step {index} (`{}`) {problem}", step.name())))
         };
         let nodes = steps.into_iter().enumerate().map(check).collect::<Result<_>>()?;
-        Ok(Self::of(device, nodes, slots, Vec::new()))
+        Ok(Self::of(device, nodes, slots, &[]))
     }
 
     /// `more` is memory to keep and to order by, beyond the steps' own.
-    pub(super) fn of(
-        device: &Device,
-        nodes: Vec<Node>,
-        slots: usize,
-        more: Vec<(Arc<Allocation>, Access)>,
-    ) -> Self {
-        let mut distinct = HashMap::new();
-        for (memory, access) in nodes.iter().flat_map(|node| &node.step.memory).chain(&more) {
-            let entry = distinct.entry(Arc::as_ptr(memory));
-            let (_, known) = entry.or_insert_with(|| (Arc::clone(memory), *access));
-            *known = (*access).min(*known);
-        }
-        let (memory, (idle, is_refused)) = (distinct.into_values().collect(), Default::default());
+    pub(super) fn of(device: &Device, nodes: Vec<Node>, slots: usize, more: &[Kept]) -> Self {
+        let memory = Kept::merge_all(nodes.iter().flat_map(|node| &node.step.memory).chain(more));
+        let (idle, is_refused) = Default::default();
         let has_call = nodes.iter().any(|node| node.step.is_call());
         let parts = if has_call { Self::split(device, &nodes, slots) } else { Vec::new() };
         Self { device: device.clone(), nodes, slots, memory, idle, is_refused, parts }
@@ -114,7 +98,7 @@ impl Template {
     /// Queues all steps, ordered with other streams by `memory` and by the steps' own.
     ///
     /// # Safety
-    /// With these values in its holes, each step is sound as [`Stream::launch`] asks, and the order
+    /// With these values for its placeholders, each step is sound as [`Stream::launch`] asks, and the order
     /// among the steps is enough for that. `memory` names what the values point to.
     pub unsafe fn run<'a>(
         &self,
@@ -123,60 +107,45 @@ impl Template {
         memory: impl Args<'a>,
     ) -> Result<()> {
         memory.with_list(|memory| {
-            self.admit(stream, slots, memory)?;
-            if let Some(recording) = stream.recording() {
-                return recording.add_template(self, slots, memory);
+            self.check(stream, slots, memory)?;
+            if let Some(capturing) = stream.capturing() {
+                capturing.claim(memory)?;
+                return capturing.with_recording(|recording| {
+                    recording.keep(self.memory.iter().cloned());
+                    recording.add_graph(&self.nodes, slots);
+                });
             }
-            let _span = trace::Span::on(stream, || Work::Replay { steps: self.nodes.len() });
-            let (timeline, touches) = (stream.timeline()?, self.touches(memory));
-            // SAFETY: the caller's promise, and `admit` has checked the rest.
-            unsafe {
-                if !self.parts.is_empty() {
-                    return self.run_parts(timeline, slots, touches);
+            let _traced = stream.trace(|| Work::Replay { steps: self.nodes.len() });
+            let timeline = stream.timeline()?;
+            let parts =
+                if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts };
+            let mut instances = SmallVec::<[_; 1]>::new();
+            for part in parts {
+                // SAFETY: the caller vouches for the steps, and `check` has done the rest.
+                instances.push(unsafe { part.instance(timeline, slots) }?);
+            }
+            if !self.parts.is_empty() {
+                // A call's work can wait for anything, so earlier work gets an event first.
+                timeline.end().record()?;
+            }
+            // SAFETY: as above, and `submit` orders the memory and keeps it alive.
+            let (count, outcome) =
+                timeline.submit_counted(self.touches(memory), |_, on| unsafe {
+                    parts.iter().zip(&instances).try_for_each(|(part, instance)| match instance {
+                        Some((graphs, it)) => {
+                            it.raw.map_or(Ok(()), |raw| graphs.launch_graph(on, raw))
+                        }
+                        None => part.nodes.iter().try_for_each(|node| node.step.submit(on, slots)),
+                    })
+                })?;
+            for (part, instance) in parts.iter().zip(instances) {
+                if let Some((_, mut instance)) = instance {
+                    instance.last = Some(timeline.position(count));
+                    part.idle.lock().push(instance);
                 }
-                let Some((graphs, mut instance)) = self.instance(timeline, slots)? else {
-                    return queue_each(timeline, &self.nodes, slots, touches);
-                };
-                let launch = |on| instance.raw.map_or(Ok(()), |raw| graphs.launch_graph(on, raw));
-                let count = timeline.submit(touches, |_, on| launch(on))?;
-                instance.last = Some(timeline.point(count));
-                self.idle.lock().push(instance);
             }
-            Ok(())
+            outcome
         })
-    }
-
-    /// # Safety
-    /// As for [`run`](Self::run), and the timeline's stream is open.
-    unsafe fn run_parts<'a>(
-        &self,
-        timeline: &Arc<Timeline>,
-        slots: &[u64],
-        touches: impl Iterator<Item = Touch<'a>> + Clone,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        let ready = self.parts.iter().map(|it| Ok((it, unsafe { it.instance(timeline, slots) }?)));
-        let ready = ready.collect::<Result<Vec<_>>>()?;
-        // A call's work can wait for anything, so earlier work gets its mark first.
-        timeline.end().record()?;
-        let mut outcome = Ok(());
-        let count = timeline.submit(touches, |raw, on| {
-            // SAFETY: the caller's promise.
-            outcome = ready.iter().try_for_each(|(part, instance)| unsafe {
-                match instance {
-                    Some((graphs, it)) => it.raw.map_or(Ok(()), |it| graphs.launch_graph(on, it)),
-                    None => part.nodes.iter().try_for_each(|node| node.step.queue(raw, on, slots)),
-                }
-            });
-            Ok(())
-        })?;
-        for (part, instance) in ready {
-            if let Some((_, mut instance)) = instance {
-                instance.last = Some(timeline.point(count));
-                part.idle.lock().push(instance);
-            }
-        }
-        timeline.driver.noted(outcome)
     }
 
     /// Like [`run`](Self::run), but queues the steps one by one and times each.
@@ -190,30 +159,30 @@ impl Template {
         memory: impl Args<'a>,
     ) -> Result<Vec<Timing>> {
         memory.with_list(|memory| {
-            self.admit(stream, slots, memory)?;
+            self.check(stream, slots, memory)?;
             let timeline = stream.timeline()?;
             if !self.parts.is_empty() {
                 timeline.end().record()?;
             }
             let mut timings = Ok(Vec::new());
             // All steps are one operation, or another thread could write between two of them.
-            timeline.submit(self.touches(memory), |raw, on| {
+            timeline.submit(self.touches(memory), |_, on| {
                 let time = |node: &Node| {
                     let timer = stream.timer()?;
-                    // SAFETY: the caller's promise, and `admit` has checked the rest.
-                    unsafe { node.step.queue(raw, on, slots) }?;
+                    // SAFETY: the caller's promise, and `check` has done the rest.
+                    unsafe { node.step.submit(on, slots) }?;
                     timer.stop()
                 };
                 timings = self.nodes.iter().map(time).collect();
                 Ok(())
             })?;
-            timeline.driver.noted(timings)
+            timeline.context.noted(timings)
         })
     }
 
     #[inline]
-    fn admit(&self, stream: &Stream, slots: &[u64], memory: &ArgList<'_>) -> Result<()> {
-        self.device.driver().check()?;
+    fn check(&self, stream: &Stream, slots: &[u64], memory: &ArgList<'_>) -> Result<()> {
+        self.device.context().check()?;
         if *stream.device() != self.device {
             return Err(stream.device().wrong_device("recorded work", &self.device));
         }
@@ -223,19 +192,18 @@ impl Template {
         }
         let is_given =
             |own: &Allocation| memory.touches().any(|it| std::ptr::eq(it.usage, own.usage()));
-        if self.memory.iter().any(|(own, access)| *access == Access::Write && is_given(own)) {
+        if self.memory.iter().any(|own| own.access == Access::Write && is_given(&own.allocation)) {
             return Err(Error::invalid(
                 "an argument is memory that the recorded work itself writes",
             ));
         }
-        stream.admit_arguments(memory)
+        self.memory.iter().try_for_each(Kept::check_length)?;
+        stream.check_arguments(memory)
     }
 
     #[inline]
     fn touches<'a>(&'a self, memory: &'a ArgList<'_>) -> impl Iterator<Item = Touch<'a>> + Clone {
-        let own = self.memory.iter();
-        let own = own.map(|(memory, access)| Touch { usage: memory.usage(), access: *access });
-        own.chain(memory.touches().map(|touch| Touch { usage: touch.usage, access: touch.access }))
+        self.memory.iter().map(Kept::touch).chain(memory.touches().map(|touch| Touch { ..touch }))
     }
 
     /// An instance that has these values and no work on another stream, if the backend can make one.
@@ -247,7 +215,7 @@ impl Template {
         timeline: &Timeline,
         slots: &[u64],
     ) -> Result<Option<(&dyn RawGraphs, Instance)>> {
-        let driver = self.device.driver();
+        let driver = self.device.context();
         let is_wanted = !self.nodes.is_empty() && !self.is_refused.load(Relaxed);
         let Some(graphs) = driver.raw().graphs().filter(|_| is_wanted) else { return Ok(None) };
         if let Some(mut instance) = self.take_idle(timeline) {
@@ -274,7 +242,7 @@ impl Template {
             let is_free = |instance: &Instance, own| {
                 instance.last.as_ref().is_some_and(|last| match own {
                     true => last.timeline.id == timeline.id,
-                    false => last.is_passed(),
+                    false => last.is_complete(),
                 })
             };
             let mut idle = self.idle.lock();
@@ -283,27 +251,9 @@ impl Template {
         };
         take().or_else(|| {
             let busy: Vec<_> = self.idle.lock().iter().filter_map(|it| it.last.clone()).collect();
-            busy.iter().any(|last| last.poll().unwrap_or(false)).then(take)?
+            busy.iter().any(|last| last.poll_quietly()).then(take)?
         })
     }
-}
-
-/// # Safety
-/// As for [`Template::run`], and the timeline's stream is open.
-unsafe fn queue_each<'a>(
-    timeline: &Arc<Timeline>,
-    nodes: &[Node],
-    slots: &[u64],
-    touches: impl Iterator<Item = Touch<'a>> + Clone,
-) -> Result<()> {
-    let mut outcome = Ok(());
-    // The steps before one that fails are queued, and so have to be counted.
-    timeline.submit(touches, |raw, on| {
-        // SAFETY: the caller's promise.
-        outcome = nodes.iter().try_for_each(|node| unsafe { node.step.queue(raw, on, slots) });
-        Ok(())
-    })?;
-    timeline.driver.noted(outcome)
 }
 
 impl fmt::Debug for Template {

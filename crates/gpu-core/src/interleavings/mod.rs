@@ -53,7 +53,7 @@ fn run(one: Work, other: Work) -> usize {
     // Room for four buffers, so that a new one has to take a block that work is pending on.
     device.set_memory_limit(Some(4 * 512));
     let [a, b] = [(); 2].map(|()| device.stream().unwrap());
-    let mut views = [(); 4].map(|()| a.zeros(1).unwrap().into_view());
+    let mut views = [(); 4].map(|()| a.zeros(2).unwrap().into_view());
     // Locks are taken in the order of their addresses, and loom needs each run to be the same.
     views[..2].sort_by_key(|view| std::ptr::from_ref(view.read().span().allocation.usage()));
     let [x, y, _, _] = { views };
@@ -64,11 +64,11 @@ fn run(one: Work, other: Work) -> usize {
     thread.join().unwrap();
 
     // Nothing may be freed while its work is pending, and nothing may be left once that has ended.
-    let janitor = Arc::clone(&device.driver().janitor);
+    let reclaimer = Arc::clone(&device.context().reclaimer);
     drop(device);
-    janitor.sweep();
+    reclaimer.sweep(None);
     record.lock().unwrap().finish();
-    (0..3).for_each(|_| janitor.sweep());
+    (0..5).for_each(|_| reclaimer.sweep(None));
     assert_eq!(Arc::strong_count(&record), 1, "the device is still open");
     let record = record.lock().unwrap();
     assert_eq!(record.unordered, 0);
@@ -129,4 +129,22 @@ fn last_view_can_be_dropped_on_either_thread() {
         stream.zeros::<u32>(1).map(drop)
     }
     explore(|it| replace(&it.a, it.x), |it| replace(&it.b, it.x));
+}
+
+#[test]
+fn part_is_ordered_with_the_whole_and_with_the_same_part() {
+    explore(
+        |it| (0..2).try_for_each(|at| it.a.fill(it.x.view(at..=at)?.write(), 1)),
+        |it| it.b.fill(it.x.view(1..)?.write(), 2).and_then(|()| it.b.copy(it.y.write(), &it.x)),
+    );
+}
+
+#[test]
+fn write_revokes_a_read_lease_that_is_in_use() {
+    fn read(stream: &Stream, view: &View<u32>, times: usize) -> Result<()> {
+        let mut own = stream.alloc(2)?;
+        (0..times).try_for_each(|_| stream.copy(&mut own, view))
+    }
+    // The first read wins the lease, and the second uses it.
+    explore(|it| read(&it.b, &it.x, 2), |it| it.a.fill(it.x.write(), 1));
 }

@@ -18,7 +18,7 @@ pub(super) struct Record {
     streams: Vec<Clock>,
     events: Vec<Clock>,
     host: Clock,
-    /// For each address, the stream and count of each use, and whether it wrote.
+    /// For each word, the stream and count of each use, and whether it wrote.
     uses: HashMap<DevicePtr, Vec<(usize, u64, bool)>>,
     allocations: u64,
     /// Conflicts between different streams that were in order, and those that were not.
@@ -48,12 +48,20 @@ impl Referee {
         self.record.lock().unwrap()
     }
 
-    fn queue(&self, RawStream(stream): RawStream, uses: &[(DevicePtr, bool)]) -> Result<()> {
+    fn queue(
+        &self,
+        RawStream(stream): RawStream,
+        uses: &[(DevicePtr, bool)],
+        len: usize,
+    ) -> Result<()> {
         let record = &mut *self.call();
         let clock = &mut record.streams[stream];
         join(clock, record.host);
         clock[stream] += 1;
-        for &(address, writes) in uses {
+        let words = |&(start, writes): &(DevicePtr, bool)| {
+            (0..len).step_by(4).map(move |at| (start.offset(at), writes))
+        };
+        for (address, writes) in uses.iter().flat_map(words) {
             let earlier = record.uses.entry(address).or_default();
             for &(other, count, _) in earlier.iter().filter(|it| it.0 != stream && (writes || it.2))
             {
@@ -105,17 +113,23 @@ unsafe impl RawDevice for Referee {
         Err(Error::unsupported("compiling"))
     }
 
-    unsafe fn copy(&self, stream: RawStream, to: Place, from: Place, _: usize) -> Result<()> {
+    unsafe fn copy(&self, stream: RawStream, to: Place, from: Place, len: usize) -> Result<()> {
         match (to, from) {
             (Place::Device(to), Place::Device(from)) => {
-                self.queue(stream, &[(to, true), (from, false)])
+                self.queue(stream, &[(to, true), (from, false)], len)
             }
             _ => Err(Error::unsupported("host memory")),
         }
     }
 
-    unsafe fn fill(&self, stream: RawStream, to: DevicePtr, _: Pattern, _: usize) -> Result<()> {
-        self.queue(stream, &[(to, true)])
+    unsafe fn fill(
+        &self,
+        stream: RawStream,
+        to: DevicePtr,
+        pattern: Pattern,
+        count: usize,
+    ) -> Result<()> {
+        self.queue(stream, &[(to, true)], count * pattern.parts().1 as usize)
     }
 
     methods! {

@@ -3,7 +3,7 @@
 use bytemuck::{NoUninit, Pod, bytes_of};
 
 use super::ArgList;
-use crate::{Buffer, DevicePtr, ParamKind, Pinned, Slice, SliceMut, View};
+use crate::{Buffer, DevicePtr, GrowableBuffer, ParamKind, Pinned, Slice, SliceMut, View};
 
 /// A kernel argument, which may borrow memory for `'a`.
 ///
@@ -132,5 +132,6 @@ macro_rules! pointers {
 }
 
 pointers!(reads as Slice: Slice<'s, T>, &'s Slice<'_, T>, &'s SliceMut<'_, T>);
-pointers!(reads as Slice: &'s Buffer<T>, &'s Pinned<T>, &'s View<T>);
+pointers!(reads as Slice: &'s Buffer<T>, &'s Pinned<T>, &'s View<T>, &'s GrowableBuffer<T>);
 pointers!(writes as SliceMut: SliceMut<'s, T>, &'s mut SliceMut<'_, T>, &'s mut Buffer<T>, &'s mut Pinned<T>);
+pointers!(writes as SliceMut: &'s mut GrowableBuffer<T>);

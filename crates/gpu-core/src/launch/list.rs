@@ -4,20 +4,33 @@ use std::ffi::c_void;
 use std::fmt;
 use std::mem::MaybeUninit;
 use std::num::NonZeroU16;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::Arg;
-use crate::graph::Hole;
-use crate::memory::{Allocation, Span};
+use crate::memory::Span;
 use crate::order::{Access, Touch};
 use crate::value::NamedRange;
-use crate::{Param, ParamKind, Slice, SliceMut};
+use crate::{DevicePtr, Param, ParamKind, Slice, SliceMut};
 
 /// Lists up to this long need no heap.
 const INLINE: usize = 32;
+
+/// A placeholder for a parameter whose value comes with each run of a recorded program: the run's
+/// value for `slot`, plus `offset`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hole {
+    /// Which of the run's values.
+    pub slot: u64,
+    /// What is added to it.
+    pub offset: u64,
+    /// For an address, how many bytes the work may use there. Steps are ordered by that.
+    pub len: u64,
+    /// Whether the work may write those bytes.
+    pub is_written: bool,
+}
 
 /// Arguments that are gathered at run time. It launches as fast as a tuple does.
 ///
@@ -34,12 +47,12 @@ const INLINE: usize = 32;
 pub struct ArgList<'a> {
     pub(super) params: SmallVec<[Param; INLINE]>,
     /// A one, and then four bits for each parameter. It is zero where they do not tell all.
-    pub(super) summary: u64,
+    pub(crate) summary: u64,
     /// The value of each parameter, starting at a whole word.
     pub(crate) words: SmallVec<[u64; INLINE]>,
-    pub(crate) memory: SmallVec<[(&'a Arc<Allocation>, Access); INLINE]>,
+    pub(crate) memory: SmallVec<[(Span<'a>, Access); INLINE]>,
     pub(crate) named: SmallVec<[NamedRange; INLINE]>,
-    /// Each with the index of its word.
+    /// The placeholders, each with the index of its word.
     pub(crate) holes: Vec<(usize, Hole)>,
 }
 
@@ -57,13 +70,11 @@ impl<'a> ArgList<'a> {
         }
     }
 
-    /// The address of each span.
-    pub(crate) fn of_spans<const N: usize>(spans: [(Span<'a>, Access); N]) -> Self {
-        let mut list = Self::new();
-        for (span, access) in spans {
-            list.push(span.address().on_device()).memory.push((span.allocation, access));
-        }
-        list
+    /// Appends the address of a span that a copy or a fill uses.
+    #[inline]
+    pub(crate) fn push_span(&mut self, span: Span<'a>, address: u64, access: Access) -> &mut Self {
+        self.push(DevicePtr(address)).memory.push((span, access));
+        self
     }
 
     /// Appends an argument.
@@ -117,7 +128,7 @@ impl<'a> ArgList<'a> {
     fn name(&mut self, span: Span<'a>, access: Access) -> &mut Self {
         let (address, is_written) = (span.address().on_device(), access == Access::Write);
         self.named.push(NamedRange { address, len: span.len as u64, is_written });
-        self.memory.push((span.allocation, access));
+        self.memory.push((span, access));
         self
     }
 
@@ -136,7 +147,7 @@ impl<'a> ArgList<'a> {
 
     #[inline]
     pub(crate) fn touches(&self) -> impl Iterator<Item = Touch<'a>> + Clone {
-        self.memory.iter().map(|&(memory, access)| Touch { usage: memory.usage(), access })
+        self.memory.iter().map(|(span, access)| span.touch(*access))
     }
 }
 

@@ -5,13 +5,14 @@ use std::mem;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{Address, Allocator, Block, Lease, Space};
-use crate::driver::Frees;
-use crate::module::Variable;
-use crate::order::{Points, Timeline, Usage};
-use crate::raw::Keeper;
+use super::growable::Growth;
+use crate::allocator::{Address, Block, FreeList, Loan, Parked, Space};
+use crate::driver::Keeper;
+use crate::order::{Frees, Positions, Release, Timeline, Usage};
 use crate::value::{ALIGNMENT, RawPinned};
-use crate::{Device, DevicePtr, Error, ErrorKind, Result};
+use crate::{Allocator, Device, DevicePtr, Error, ErrorKind, Result};
+
+pub(crate) type StreamFreeList = FreeList<Arc<Allocation>>;
 
 pub(crate) struct Allocation {
     pub(crate) device: Device,
@@ -20,18 +21,28 @@ pub(crate) struct Allocation {
     pub(super) origin: Origin,
 }
 
+/// Memory for which several allocations can be made, such as a module's variable. They share one
+/// usage, so that work on them is ordered.
+pub(crate) trait SharedMemory: Send + Sync {
+    fn usage(&self) -> &Usage;
+}
+
+/// Where an allocation's memory came from, and so how it is given back.
 pub(crate) enum Origin {
     /// There is nothing to give back.
     Nowhere,
-    Cache(Lease),
+    /// The device's cache, with the free list of the stream that asked.
+    Cache(Loan, Option<Arc<StreamFreeList>>),
+    /// A reservation of its own.
+    Growable(Box<Growth>),
     User {
         allocator: Arc<dyn Allocator>,
         len: usize,
     },
     /// A variable in a module.
-    Global(Arc<Variable>),
-    /// A user's vector, pinned in place.
-    Registered(Box<dyn Any + Send + Sync>),
+    Global(Arc<dyn SharedMemory>),
+    /// A user's vector of that many bytes, pinned in place.
+    Registered(Box<dyn Any + Send + Sync>, usize),
     /// Another library's memory.
     Adopted(#[allow(dead_code, reason = "it is held to be dropped")] Keeper),
 }
@@ -49,25 +60,56 @@ pub(crate) fn byte_len<T>(len: usize) -> Result<usize> {
 }
 
 impl Allocation {
-    #[inline]
-    pub(crate) fn new(device: &Device, address: Address, origin: Origin) -> Arc<Self> {
-        Arc::new(Self { device: device.clone(), address, usage: Usage::default(), origin })
+    /// `len` bytes on which no work is pending.
+    pub(crate) fn new(device: &Device, address: Address, len: usize, origin: Origin) -> Arc<Self> {
+        Self::inheriting(device, address, len, origin, Positions::default())
     }
 
-    /// Takes `len` bytes from one of the device's caches.
+    /// `len` bytes on which an earlier owner has left `pending` unfinished.
+    pub(super) fn inheriting(
+        device: &Device,
+        address: Address,
+        len: usize,
+        origin: Origin,
+        pending: Positions,
+    ) -> Arc<Self> {
+        let usage = Usage::new(len, pending, None);
+        Arc::new(Self { device: device.clone(), address, usage, origin })
+    }
+
+    /// Takes `len` bytes of device memory for a stream, from its own free list if it can.
+    #[inline]
+    pub(crate) fn for_stream(
+        device: &Device,
+        len: usize,
+        timeline: &Arc<Timeline>,
+        list: &Arc<StreamFreeList>,
+    ) -> Result<Arc<Self>> {
+        if device.cache(Space::Device).is_enabled()
+            && let Some(allocation) = list.take(len.next_multiple_of(ALIGNMENT))
+        {
+            allocation.usage.set_len(len);
+            return Ok(allocation);
+        }
+        Self::cached(device, Space::Device, len, Some(timeline), Some(list))
+    }
+
+    /// Takes `len` bytes from one of the device's caches, for first use by `timeline` or the host.
     pub(crate) fn cached(
         device: &Device,
         space: Space,
         len: usize,
-        timeline: Option<&Timeline>,
+        timeline: Option<&Arc<Timeline>>,
+        list: Option<&Arc<StreamFreeList>>,
     ) -> Result<Arc<Self>> {
-        device.driver().check()?;
+        device.context().check()?;
         if len == 0 {
             return Ok(Self::empty(device, space));
         }
-        let (lease, pending) = device.cache(space).take(len, timeline)?;
-        let (address, usage) = (lease.address(), Usage::after(pending, timeline));
-        Ok(Arc::new(Self { device: device.clone(), address, usage, origin: Origin::Cache(lease) }))
+        let (loan, pending) = device.cache(space).take(len, timeline.map(|it| &**it))?;
+        let (address, usage) = (loan.address(), Usage::new(len, pending, timeline));
+        let origin = Origin::Cache(loan, list.filter(|_| StreamFreeList::takes(len)).cloned());
+        Ok(Arc::new(Self { device: device.clone(), address, usage, origin }))
     }
 
     pub(crate) fn from_user(
@@ -75,23 +117,23 @@ impl Allocation {
         allocator: Arc<dyn Allocator>,
         len: usize,
     ) -> Result<Arc<Self>> {
-        let driver = device.driver();
-        driver.check()?;
+        let context = device.context();
+        context.check()?;
         if len == 0 {
             return Ok(Self::empty(device, Space::Device));
         }
-        let address = driver.noted(match allocator.allocate(device, len) {
+        let address = context.noted(match allocator.allocate(device, len) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                device.cache(Space::Device).trim();
+                device.cache(Space::Device).trim(true);
                 allocator.allocate(device, len)
             }
             outcome => outcome,
         })?;
         let origin = Origin::User { allocator, len };
-        let allocation = Self::new(device, Address::Device(address), origin);
+        let allocation = Self::new(device, Address::Device(address), len, origin);
         if address.0 % ALIGNMENT as u64 != 0 {
             let message = format!("the allocator gave {address:?}, not a multiple of {ALIGNMENT}");
-            return Err(driver.note(Error::invalid(message)));
+            return Err(context.note(Error::invalid(message)));
         }
         Ok(allocation)
     }
@@ -102,13 +144,13 @@ impl Allocation {
             Space::Device => Address::Device(DevicePtr::NULL),
             Space::Pinned => Address::Pinned(RawPinned { host, device: DevicePtr::NULL }),
         };
-        Self::new(device, address, Origin::Nowhere)
+        Self::new(device, address, 0, Origin::Nowhere)
     }
 
     #[inline]
     pub(crate) fn usage(&self) -> &Usage {
         match &self.origin {
-            Origin::Global(variable) => &variable.usage,
+            Origin::Global(variable) => variable.usage(),
             _ => &self.usage,
         }
     }
@@ -121,36 +163,56 @@ impl Allocation {
         matches!(self.origin, Origin::Adopted(_))
     }
 
-    /// Its size and the id of the timeline to keep it for, if it can go on the cache's shelf.
+    /// Refuses memory that the kernels of `device` do not reach.
     #[inline]
-    pub(super) fn shelf_key(&self) -> Option<(usize, u64)> {
-        match (&self.origin, self.address) {
-            (Origin::Cache(Lease::Cached(block)), Address::Device(_))
-                if !self.device.driver().is_forked() =>
-            {
-                Some((block.size, self.usage.sole_user()?))
+    pub(crate) fn check_reached_by(&self, device: &Device) -> Result<()> {
+        if self.device == *device { Ok(()) } else { self.check_reached_by_other(device) }
+    }
+
+    /// A kernel reaches a related device's pinned memory, and a peer's once access is enabled.
+    #[cold]
+    fn check_reached_by_other(&self, device: &Device) -> Result<()> {
+        device.context().check()?;
+        let is_reached = match self.address {
+            Address::Pinned(_) => device.context().is_related(self.device.context()),
+            Address::Device(_) => device.has_peer(&self.device),
+        };
+        if !is_reached {
+            return Err(device.wrong_device("memory", &self.device));
+        }
+        self.device.context().check()
+    }
+
+    /// Drops the last reference. If only the stream that allocated the memory has used it, the
+    /// allocation goes on that stream's free list as it stands.
+    #[inline]
+    pub(super) fn retire(self: Arc<Self>) {
+        if let Origin::Cache(Loan::Cached(block), Some(list)) = &self.origin
+            && self.usage.is_leased_to(list.stream)
+            && !self.device.context().is_forked()
+        {
+            let (block, list) = (*block, Arc::clone(list));
+            if let Err(this) = list.try_put(&block, self) {
+                let device = this.device.clone();
+                drop(device.cache(Space::Device).park(&list, &block, this));
             }
-            _ => None,
         }
     }
 
-    /// Takes apart one that has a [`shelf_key`](Self::shelf_key).
-    pub(super) fn into_block(mut self) -> Option<(Block, Points)> {
-        let Origin::Cache(Lease::Cached(block)) = self.origin else { return None };
-        self.origin = Origin::Nowhere;
-        Some((block, self.usage.take_pending()))
-    }
-
     #[cold]
-    fn release_later(&self, origin: Origin, pending: Points) {
+    fn release_later(&self, origin: Origin, pending: Positions) {
         let (device, address) = (self.device.clone(), self.address);
-        self.device.driver().release_after(pending, Frees::Memory, move |raw| {
+        let kind = match origin {
+            Origin::Registered(_, len) => Release::stalling(Frees::HostMemory, len),
+            _ => Release::prompt(Frees::DeviceMemory),
+        };
+        self.device.context().release_after(pending, kind, move |raw| {
             match (origin, address.on_host()) {
                 (Origin::User { allocator, len }, _) => {
                     // SAFETY: this is what `allocate` returned, and all work on it has ended.
                     unsafe { allocator.free(&device, address.on_device(), len) }
                 }
-                (Origin::Registered(vector), Some(host)) => {
+                (Origin::Registered(vector, _), Some(host)) => {
                     // Memory that the driver still holds pinned must not be reused.
                     let vector = mem::ManuallyDrop::new(vector);
                     // SAFETY: it was registered here, and all work on it has ended.
@@ -164,26 +226,31 @@ impl Allocation {
     }
 }
 
+impl Parked for Arc<Allocation> {
+    fn into_block(self) -> Option<(Block, Positions)> {
+        let mut allocation = Arc::into_inner(self)?;
+        let Origin::Cache(Loan::Cached(block), _) = allocation.origin else { return None };
+        allocation.origin = Origin::Nowhere;
+        Some((block, allocation.usage.take_pending()))
+    }
+}
+
 impl Drop for Allocation {
-    #[inline]
     fn drop(&mut self) {
-        if self.device.driver().is_forked() {
-            return mem::forget(mem::replace(&mut self.origin, Origin::Nowhere));
+        let origin = mem::replace(&mut self.origin, Origin::Nowhere);
+        if self.device.context().is_forked() {
+            return mem::forget(origin);
         }
         let pending = self.usage.take_pending();
-        match self.origin {
+        match origin {
             Origin::Nowhere | Origin::Global(_) => {}
-            Origin::Cache(lease) => {
-                let is_pinned = matches!(self.address, Address::Pinned(_));
-                let cache =
-                    self.device.cache(if is_pinned { Space::Pinned } else { Space::Device });
-                // SAFETY: the lease is that cache's, and its only owner ends here.
-                unsafe { cache.give_back(lease, pending) }
-            }
-            _ => {
-                let origin = mem::replace(&mut self.origin, Origin::Nowhere);
-                self.release_later(origin, pending);
-            }
+            // SAFETY: the loan is that cache's, and its only owner ends here.
+            Origin::Cache(loan, _) => unsafe {
+                self.device.cache(self.address.space()).give_back(loan, pending);
+            },
+            // SAFETY: the only owner ends here, so nothing but the pending work uses the memory.
+            Origin::Growable(growth) => unsafe { growth.release(&self.device, &pending) },
+            _ => self.release_later(origin, pending),
         }
     }
 }

@@ -1,26 +1,23 @@
-//! Device and pinned memory: the typed handles, and the allocator beneath them.
+//! Typed handles to device and pinned memory.
 
 mod allocation;
-mod allocator;
 mod buffer;
-mod cache;
+mod growable;
+mod host_vec;
+mod kept;
 mod owner;
 mod pinned;
 mod slice;
 mod span;
-mod stats;
-mod supply;
 mod view;
 
-pub(crate) use allocation::{Allocation, Origin, byte_len};
-pub use allocator::Allocator;
+pub(crate) use allocation::{Allocation, Origin, SharedMemory, StreamFreeList, byte_len};
 pub use buffer::Buffer;
-pub(crate) use cache::{Block, Cache, Lease};
+pub use growable::GrowableBuffer;
+pub(crate) use host_vec::host_vec;
+pub(crate) use kept::Kept;
 use owner::Owner;
 pub use pinned::Pinned;
 pub use slice::{Slice, SliceMut};
 pub(crate) use span::Span;
-pub(crate) use stats::Bytes;
-pub use stats::MemoryStats;
-pub(crate) use supply::{Address, Segment, Space, Supply};
 pub use view::View;

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use super::{Allocation, Cache};
+use super::Allocation;
 
 #[derive(Clone)]
 pub(crate) struct Owner(ManuallyDrop<Arc<Allocation>>);
@@ -41,7 +41,7 @@ impl Drop for Owner {
         // No weak reference to an allocation is ever made, so a count of one cannot rise.
         if Arc::strong_count(&allocation) == 1 {
             fence(Ordering::Acquire);
-            Cache::shelve(allocation);
+            allocation.retire();
         }
     }
 }

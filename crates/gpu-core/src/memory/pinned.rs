@@ -7,9 +7,10 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::slice::{range_methods, readable, writable};
-use super::{Address, Allocation, Buffer, Origin, Slice, Space, byte_len};
-use crate::order::Access;
-use crate::trace::{self, Work};
+use super::{Allocation, Buffer, Origin, Slice, byte_len};
+use crate::allocator::{Address, Space};
+use crate::instrument::{Traced, Work};
+use crate::order::{Access, Timeline};
 use crate::value::RawPinned;
 use crate::{Device, Refused, Result};
 
@@ -44,8 +45,8 @@ impl<T: Pod> Pinned<T> {
 
     fn wait(&self, access: Access) -> Result<NonNull<[T]>> {
         let allocation = &self.0.allocation;
-        allocation.device.driver().check()?;
-        let _span = trace::Span::on_driver(allocation.device.driver(), || Work::Wait);
+        allocation.device.context().check()?;
+        let _traced = Traced::on_device(allocation.device.context(), || Work::Wait);
         allocation.usage().wait_on_host(access)?;
         let start = allocation.address.on_host().map_or(NonNull::dangling(), NonNull::cast);
         Ok(NonNull::slice_from_raw_parts(start, self.len()))
@@ -70,16 +71,16 @@ impl<T: Pod + Send + Sync> Pinned<T> {
     fn take_vec(&mut self) -> Result<Vec<T>> {
         let host = self.wait(Access::Write)?.cast();
         if let Some(allocation) = Arc::get_mut(&mut self.0.allocation)
-            && let Origin::Registered(vector) = &mut allocation.origin
+            && let Origin::Registered(vector, _) = &mut allocation.origin
             && let Some(vector) = vector.downcast_mut::<Vec<T>>()
         {
             // SAFETY: it was registered on this device, and all work on it has finished.
-            allocation.device.driver().call(|raw| unsafe { raw.unregister_host(host) })?;
+            allocation.device.context().call(|raw| unsafe { raw.unregister_host(host) })?;
             let vector = mem::take(vector);
             allocation.origin = Origin::Nowhere;
             return Ok(vector);
         }
-        let mut vector = crate::transfer::reserve(self.len())?;
+        let mut vector = crate::memory::host_vec(self.len())?;
         vector.extend_from_slice(self.read()?);
         Ok(vector)
     }
@@ -89,9 +90,18 @@ impl<T: Pod + Send + Sync> Pinned<T> {
 impl Device {
     /// Allocates pinned memory from a cache. The elements' values are unspecified.
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        self.alloc_pinned_for(len, None)
+    }
+
+    /// Allocates pinned memory for first use by `timeline`, or by the host.
+    pub(crate) fn alloc_pinned_for<T: Pod>(
+        &self,
+        len: usize,
+        timeline: Option<&Arc<Timeline>>,
+    ) -> Result<Pinned<T>> {
         let bytes = byte_len::<T>(len)?;
-        let _span = trace::Span::on_driver(self.driver(), || Work::Allocate { bytes });
-        let allocation = Allocation::cached(self, Space::Pinned, bytes, None)?;
+        let _traced = Traced::on_device(self.context(), || Work::Allocate { bytes });
+        let allocation = Allocation::cached(self, Space::Pinned, bytes, timeline, None)?;
         Ok(Pinned(Buffer::new(allocation, len)))
     }
 
@@ -112,11 +122,11 @@ impl Device {
             return self.alloc_pinned(len).map_err(|error| Refused { error, value: data });
         };
         // SAFETY: the allocation made below owns the vector until it has been unregistered.
-        match self.driver().call(|raw| unsafe { raw.register_host(host, bytes) }) {
+        match self.context().call(|raw| unsafe { raw.register_host(host, bytes) }) {
             Ok(device) => {
                 let address = Address::Pinned(RawPinned { host, device });
-                let origin = Origin::Registered(Box::new(data));
-                Ok(Pinned(Buffer::new(Allocation::new(self, address, origin), len)))
+                let origin = Origin::Registered(Box::new(data), bytes);
+                Ok(Pinned(Buffer::new(Allocation::new(self, address, bytes, origin), len)))
             }
             Err(error) => Err(Refused { error, value: data }),
         }

@@ -12,8 +12,8 @@ use crate::Result;
 
 /// A range of elements that queued work reads.
 ///
-/// `&buffer` converts to one. Work is ordered by the whole allocation, so two slices of one buffer
-/// that are written on different streams take turns.
+/// `&buffer` converts to one. Work is ordered by the bytes that it names, so streams that use
+/// separate slices of one buffer run side by side.
 #[derive(Clone, Copy)]
 pub struct Slice<'a, T: Pod> {
     allocation: &'a Arc<Allocation>,

@@ -4,7 +4,8 @@ use std::any::type_name;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::{Address, Allocation};
+use super::Allocation;
+use crate::allocator::Address;
 use crate::order::{Access, Touch};
 use crate::{Error, Result};
 
@@ -23,7 +24,8 @@ impl<'a> Span<'a> {
 
     #[inline]
     pub(crate) fn touch(&self, access: Access) -> Touch<'a> {
-        Touch { usage: self.allocation.usage(), access }
+        let (start, end) = (self.offset as u64, (self.offset + self.len) as u64);
+        Touch { usage: self.allocation.usage(), start, end, access }
     }
 
     /// The caller has checked that the part lies within.

@@ -24,6 +24,7 @@ pub struct ModuleCache {
 struct Entry {
     module: Lent<Module>,
     form: String,
+    is_private: bool,
 }
 
 impl ModuleCache {
@@ -45,10 +46,10 @@ impl ModuleCache {
     /// Files that a source includes are read only the first time.
     #[inline]
     pub fn module(&self, spec: &ModuleSpec) -> Result<&Module> {
-        self.device.driver().check()?;
+        self.device.context().check()?;
         match self.by_content.get(spec.digest()) {
             Some(entry) => Ok(&entry.module),
-            None => self.add(*spec.digest(), &|| self.device.load_best(spec)),
+            None => self.add(*spec.digest(), spec.is_private, &|| self.device.load_best(spec)),
         }
     }
 
@@ -83,9 +84,10 @@ impl ModuleCache {
         unsafe { self.by_address(image, None, len) }
     }
 
-    /// Each module that it has loaded, in no particular order.
+    /// Each module that it has loaded, other than [private](ModuleSpec::private) ones, in no
+    /// particular order.
     pub fn modules(&self) -> impl Iterator<Item = &Module> {
-        self.by_content.values().map(|entry| &*entry.module)
+        self.by_content.values().filter(|entry| !entry.is_private).map(|entry| &*entry.module)
     }
 
     /// # Safety
@@ -97,7 +99,7 @@ impl ModuleCache {
         known_len: Option<usize>,
         len: impl FnOnce() -> Result<usize>,
     ) -> Result<&Module> {
-        self.device.driver().check()?;
+        self.device.context().check()?;
         let key = (image.addr(), known_len);
         if let Some(module) = self.by_address.get(&key) {
             return Ok(module);
@@ -108,18 +110,23 @@ impl ModuleCache {
             unsafe {
                 let bytes = std::slice::from_raw_parts(image, len()?);
                 let load = || self.device.load_best(&ModuleSpec::new().image(bytes.to_vec()));
-                Ok(Lent::new(self.add(content_digest(&[bytes], None), &load)?.clone()))
+                Ok(Lent::new(self.add(content_digest(&[bytes], None), false, &load)?.clone()))
             }
         };
         self.by_address.get_or_make(key, make).map(|module| &**module)
     }
 
     #[cold]
-    fn add(&self, digest: Digest, load: &dyn Fn() -> Result<(Module, String)>) -> Result<&Module> {
+    fn add(
+        &self,
+        digest: Digest,
+        is_private: bool,
+        load: &dyn Fn() -> Result<(Module, String)>,
+    ) -> Result<&Module> {
         let make = || {
             let (module, form) = load()?;
             // SAFETY: this cache's handle of the device outlasts every use of what it holds.
-            Ok(Entry { module: unsafe { Lent::new(module) }, form })
+            Ok(Entry { module: unsafe { Lent::new(module) }, form, is_private })
         };
         Ok(&self.by_content.get_or_make(digest, make)?.module)
     }

@@ -5,43 +5,46 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::DevicePtr;
-use crate::driver::{Driver, Frees};
-use crate::order::{Points, Usage};
-use crate::raw::Keeper;
+use crate::driver::Keeper;
+use crate::memory::SharedMemory;
+use crate::order::{Context, Frees, Positions, Release, Usage};
 use crate::sync::Mutex;
 use crate::value::RawModule;
 
 pub(super) struct Code {
-    driver: Arc<Driver>,
+    context: Arc<Context>,
+    /// The size of the image.
+    len: usize,
     pub(super) raw: RawModule,
     /// Of the image.
     pub(super) digest: blake3::Hash,
-    /// Another library's module has one.
+    /// For an adopted module, the owner that keeps the raw handle alive.
     keeper: Option<Keeper>,
     /// Work on variables that are gone, which can be another device's.
-    on_variables: Mutex<Points>,
+    on_variables: Mutex<Positions>,
     /// The addresses of the variables that have been found.
     taken: Mutex<Vec<Range<u64>>>,
 }
 
 /// A module's variable. All views of it share this, so that they are ordered with each other.
-pub(crate) struct Variable {
+pub(super) struct Variable {
     pub(super) code: Arc<Code>,
     pub(super) address: DevicePtr,
     pub(super) len: usize,
-    pub(crate) usage: Usage,
+    usage: Usage,
 }
 
 impl Code {
     pub(super) fn new(
-        driver: &Arc<Driver>,
+        context: &Arc<Context>,
         raw: RawModule,
         image: &[u8],
         keeper: Option<Keeper>,
     ) -> Arc<Self> {
         let digest = blake3::hash(image);
         Arc::new(Self {
-            driver: Arc::clone(driver),
+            context: Arc::clone(context),
+            len: image.len(),
             raw,
             digest,
             keeper,
@@ -57,21 +60,31 @@ impl Code {
             return None;
         }
         taken.push(own);
-        Some(Variable { code: Arc::clone(self), address, len, usage: Usage::default() })
+        Some(Variable {
+            code: Arc::clone(self),
+            address,
+            len,
+            usage: Usage::new(len, Positions::default(), None),
+        })
     }
 }
 
 impl Drop for Code {
     fn drop(&mut self) {
-        if self.driver.is_forked() {
+        if self.context.is_forked() {
             // Dropping it would have its library call the driver.
             return mem::forget(self.keeper.take());
         }
         // Waiting for all that the device has queued spares each launch from noting its module.
-        let (mut pending, module) = (self.driver.queued_work(), self.raw);
+        let (mut pending, module) = (self.context.queued_work(), self.raw);
         pending.merge(mem::take(self.on_variables.get_mut()));
         let keeper = self.keeper.take();
-        self.driver.release_after(pending, Frees::Other, move |raw| match keeper {
+        // A loaded module takes device memory far beyond the size of a small image.
+        let kind = match keeper {
+            Some(_) => Release::HANDLE,
+            None => Release::stalling(Frees::Other, self.len.max(1 << 20)),
+        };
+        self.context.release_after(pending, kind, move |raw| match keeper {
             Some(_) => Ok(()),
             // SAFETY: every launch borrowed a handle, so all are among the work that has ended.
             None => unsafe { raw.unload_module(module) },
@@ -79,9 +92,15 @@ impl Drop for Code {
     }
 }
 
+impl SharedMemory for Variable {
+    fn usage(&self) -> &Usage {
+        &self.usage
+    }
+}
+
 impl Drop for Variable {
     fn drop(&mut self) {
-        if !self.code.driver.is_forked() {
+        if !self.code.context.is_forked() {
             self.code.on_variables.lock().merge(self.usage.take_pending());
         }
     }

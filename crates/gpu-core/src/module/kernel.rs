@@ -79,7 +79,7 @@ impl Kernel {
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
         // SAFETY: `self` keeps the kernel loaded.
         self.device()
-            .driver()
+            .context()
             .call(|raw| unsafe { raw.set_cache_preference(self.raw(), preference) })
     }
 
@@ -89,7 +89,7 @@ impl Kernel {
         let info = self.info();
         let fits = (1..=info.max_block_threads).contains(&block_threads)
             && shared_memory <= info.max_dynamic_shared_memory;
-        self.device().driver().call(|raw| match fits {
+        self.device().context().call(|raw| match fits {
             // SAFETY: `self` keeps the kernel loaded, and the block is within its limits.
             true => unsafe { raw.occupancy(self.raw(), block_threads, shared_memory) },
             false => Ok(0),

@@ -9,9 +9,13 @@ use super::code::{Code, Variable};
 use super::grow_map::GrowMap;
 use super::lent::{Lent, OnDevice};
 use super::names::Names;
-use crate::memory::{Address, Allocation, Origin};
-use crate::raw::Keeper;
-use crate::trace::{Span, Work};
+use super::registry::Registry;
+use crate::allocator::Address;
+use crate::contract::RawDevice;
+use crate::driver::Keeper;
+use crate::instrument::{Traced, Work};
+use crate::memory::{Allocation, Origin};
+use crate::order::Frees;
 use crate::value::{LoadedModule, RawModule};
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
 
@@ -68,14 +72,14 @@ impl Device {
         self.run_compiler(options, |raw| raw.compile(source, options))
     }
 
-    fn run_compiler(
+    pub(super) fn run_compiler(
         &self,
         options: &CompileOptions,
-        compile: impl FnOnce(&dyn crate::backend::RawDevice) -> Result<Image>,
+        compile: impl FnOnce(&dyn RawDevice) -> Result<Image>,
     ) -> Result<Image> {
-        let _span =
-            Span::on_driver(self.driver(), || Work::Compile { source: options.source_name() });
-        self.driver().call(compile)
+        let _traced =
+            Traced::on_device(self.context(), || Work::Compile { source: options.source_name() });
+        self.context().call(compile)
     }
 
     /// Loads compiled code.
@@ -84,32 +88,28 @@ impl Device {
     /// The image is a compiler's whole and unchanged output, and any code that it runs on loading
     /// is sound.
     pub unsafe fn load(&self, image: &Image) -> Result<Module> {
-        // SAFETY: the caller's promise.
-        unsafe { self.load_parts(&image.bytes, &image.log, &image.instantiations) }
+        // SAFETY: the caller vouches for the image.
+        unsafe { self.load_unlisted(&image.bytes, &image.log, &image.instantiations) }
+            .map(Module::listed)
     }
 
+    /// Loads a module that [`global`](Self::global) does not find.
+    ///
     /// # Safety
     /// As for [`load`](Self::load).
-    pub(super) unsafe fn load_bytes(&self, image: &[u8]) -> Result<Module> {
-        // SAFETY: the caller's promise.
-        unsafe { self.load_parts(image, "", &[]) }
-    }
-
-    /// # Safety
-    /// As for [`load`](Self::load).
-    unsafe fn load_parts(
+    pub(super) unsafe fn load_unlisted(
         &self,
         image: &[u8],
         log: &str,
         instantiations: &[(String, String)],
     ) -> Result<Module> {
-        let _span = Span::on_driver(self.driver(), || Work::Load { bytes: image.len() });
-        let module = self.driver().call(|raw| match image.is_empty() {
+        let _traced = Traced::on_device(self.context(), || Work::Load { bytes: image.len() });
+        let module = self.context().call(|raw| match image.is_empty() {
             true => Err(Error::new(ErrorKind::InvalidImage, "the image is empty")),
             // SAFETY: the caller's promise.
             false => unsafe { raw.load_module(image) },
         })?;
-        let code = Code::new(self.driver(), module.handle, image, None);
+        let code = Code::new(self.context(), module.handle, image, None);
         Ok(Module::new(self, code, module, log, instantiations))
     }
 }
@@ -131,14 +131,19 @@ impl Module {
             kernels: GrowMap::default(),
             globals: GrowMap::default(),
         });
-        device.registry().add(&loaded);
         Self { device: device.clone(), loaded }
+    }
+
+    /// Lets [`Device::global`] find its variables.
+    pub(super) fn listed(self) -> Self {
+        self.device.attachment::<Registry>().add(&self.loaded);
+        self
     }
 
     /// Its image is not known, so its handle stands for that.
     pub(crate) fn adopt(device: &Device, raw: RawModule, keeper: Keeper) -> Self {
-        let code = Code::new(device.driver(), raw, &raw.0.to_le_bytes(), Some(keeper));
-        Self::new(device, code, LoadedModule::new(raw), "", &[])
+        let code = Code::new(device.context(), raw, &raw.0.to_le_bytes(), Some(keeper));
+        Self::new(device, code, LoadedModule::new(raw), "", &[]).listed()
     }
 
     /// The backend's handle, such as a `CUmodule`. It is valid while the module is.
@@ -178,7 +183,7 @@ impl Module {
     /// no reference, so it can stand before every launch.
     #[inline]
     pub fn kernel_ref(&self, name: &str) -> Result<&Kernel> {
-        self.device.driver().check()?;
+        self.device.context().check()?;
         match self.loaded.kernels.get(name) {
             Some(kernel) => Ok(kernel),
             None => self.find_kernel(name),
@@ -187,7 +192,7 @@ impl Module {
 
     #[cold]
     fn find_kernel(&self, name: &str) -> Result<&Kernel> {
-        let (Loaded { code, kernels, .. }, driver) = (&*self.loaded, self.device.driver());
+        let (Loaded { code, kernels, .. }, driver) = (&*self.loaded, self.device.context());
         let instantiated = self.loaded.instantiations.iter().find(|(spelled, _)| spelled == name);
         let symbol = match instantiated {
             Some((_, symbol)) => symbol,
@@ -208,7 +213,7 @@ impl Module {
     /// it, with [`Reads`](crate::Reads) or [`Writes`](crate::Writes).
     pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
         let (Loaded { code, globals, global_names, .. }, driver) =
-            (&*self.loaded, self.device.driver());
+            (&*self.loaded, self.device.context());
         let symbol = driver.call(|_| resolve("variable", global_names, name))?;
         let variable = globals.get_or_make(symbol.to_owned(), || {
             // SAFETY: `code` keeps the module loaded.
@@ -217,8 +222,9 @@ impl Module {
                 driver.note(Error::unsupported(format!("`{name}`, an alias of a variable in use,")))
             })
         })?;
-        let origin = Origin::Global(Arc::clone(variable));
-        let allocation = Allocation::new(&self.device, Address::Device(variable.address), origin);
+        let origin = Origin::Global(Arc::<Variable>::clone(variable));
+        let allocation =
+            Allocation::new(&self.device, Address::Device(variable.address), variable.len, origin);
         View::<u8>::new(allocation, 0, variable.len).cast()
     }
 
@@ -229,7 +235,7 @@ impl Module {
     pub fn unload(self) -> Result<(), Refused<Self>> {
         let (loaded, device) = (&self.loaded, self.device.clone());
         let wait = || {
-            device.driver().check()?;
+            device.context().check()?;
             let holder = if Arc::strong_count(loaded) > 1 {
                 "a clone or a cache has it".to_owned()
             } else if let Some(kernel) = loaded.kernels.values().find(|kernel| kernel.has_clones())
@@ -238,17 +244,17 @@ impl Module {
             } else if loaded.globals.values().any(|variable| Arc::strong_count(variable) > 1) {
                 "one of its variables has a view".to_owned()
             } else {
-                return device.driver().queued_work().wait();
+                return device.context().queued_work().wait();
             };
             Err(device
-                .driver()
+                .context()
                 .note(Error::invalid(format!("cannot unload a module while {holder}"))))
         };
         if let Err(error) = wait() {
             return Err(Refused { error, value: self });
         }
         drop(self);
-        device.driver().janitor.sweep();
+        device.context().reclaimer.sweep(Some(Frees::Other));
         Ok(())
     }
 }

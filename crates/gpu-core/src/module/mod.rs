@@ -11,8 +11,6 @@ mod registry;
 mod spec;
 
 pub use cache::ModuleCache;
-pub(crate) use code::Variable;
 pub use kernel::Kernel;
 pub use loaded::Module;
-pub(crate) use registry::Registry;
 pub use spec::ModuleSpec;

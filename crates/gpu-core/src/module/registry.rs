@@ -6,13 +6,22 @@ use bytemuck::Pod;
 
 use super::lent::Lent;
 use super::loaded::Loaded;
+use crate::device::{Attachment, Slot};
 use crate::sync::Mutex;
 use crate::{Device, Error, ErrorKind, Module, ModuleCache, Result, View};
 
 #[derive(Default)]
-pub(crate) struct Registry {
+pub(super) struct Registry {
     loaded: Mutex<Vec<Weak<Loaded>>>,
     cache: OnceLock<Lent<ModuleCache>>,
+}
+
+impl Attachment for Registry {
+    const SLOT: Slot = Slot::Modules;
+
+    fn new(_: &Device) -> Self {
+        Self::default()
+    }
 }
 
 impl Registry {
@@ -20,6 +29,8 @@ impl Registry {
         let mut loaded = self.loaded.lock();
         if loaded.len() == loaded.capacity() {
             loaded.retain(|known| known.strong_count() > 0);
+            let len = loaded.len();
+            loaded.reserve(len);
         }
         loaded.push(Arc::downgrade(module));
     }
@@ -31,13 +42,16 @@ impl Device {
     #[inline]
     pub fn modules(&self) -> &ModuleCache {
         // SAFETY: it is reached only here, through a handle of the device.
-        self.registry().cache.get_or_init(|| unsafe { Lent::new(ModuleCache::new(self)) })
+        self.attachment::<Registry>()
+            .cache
+            .get_or_init(|| unsafe { Lent::new(ModuleCache::new(self)) })
     }
 
-    /// Finds a variable in whichever [`Module`] of this device has it. See [`Module::global`].
+    /// Finds a variable in whichever [`Module`] of this device has it, other than
+    /// [private](crate::ModuleSpec::private) ones. See [`Module::global`].
     pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
-        self.driver().check()?;
-        let all = self.registry().loaded.lock().clone();
+        self.context().check()?;
+        let all = self.attachment::<Registry>().loaded.lock().clone();
         let mut found = Vec::new();
         for loaded in all.iter().filter_map(Weak::upgrade) {
             match (Module { device: self.clone(), loaded }).global::<u8>(name) {
@@ -56,6 +70,6 @@ impl Device {
                 Error::new(ErrorKind::NotFound, message).with_remedy("use `Module::global`")
             }
         };
-        Err(self.driver().note(error))
+        Err(self.context().note(error))
     }
 }

@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use gpu_image::Fit;
 
 use crate::limits::{MAX_IMAGE_BYTES, read_within};
 use crate::value::Digest;
-use crate::{CompileOptions, Device, Error, ErrorKind, Module, Result};
+use crate::{CompileOptions, Device, Error, ErrorKind, Image, Module, Result};
 
 /// The same kernels as cubins, PTX, fatbins, AMD code objects, bundles, host libraries and source.
 ///
@@ -34,6 +35,9 @@ pub struct ModuleSpec {
     images: Vec<(Cow<'static, [u8]>, Option<String>)>,
     source: Option<(Cow<'static, str>, Option<CompileOptions>)>,
     digest: OnceLock<Digest>,
+    pub(super) is_private: bool,
+    /// A private spec's key in caches. No other spec has it but this one's clones.
+    private_key: OnceLock<Digest>,
 }
 
 impl ModuleSpec {
@@ -60,14 +64,45 @@ impl ModuleSpec {
             Some(text) => Some((Cow::Borrowed(text), None)),
             None => None,
         };
-        Self { embedded: images, images: Vec::new(), source, digest: OnceLock::new() }
+        Self {
+            embedded: images,
+            images: Vec::new(),
+            source,
+            digest: OnceLock::new(),
+            is_private: false,
+            private_key: OnceLock::new(),
+        }
+    }
+
+    /// Keeps the module's variables from other code in the process. [`Device::global`] and
+    /// [`ModuleCache::modules`](crate::ModuleCache::modules) do not find it, and a cache shares it
+    /// with no other spec of the same content.
+    ///
+    /// A library needs this if a launch is sound only while a variable holds what the library wrote,
+    /// such as a length or a pointer.
+    ///
+    /// ```
+    /// # fn main() -> gpu_core::Result<()> {
+    /// # let device = gpu_host::HostOptions::new().open()?;
+    /// use gpu_core::ModuleSpec;
+    ///
+    /// static KERNELS: ModuleSpec = ModuleSpec::from_source("__device__ int length;").private();
+    ///
+    /// assert!(device.modules().module(&KERNELS)?.global::<i32>("length").is_ok());
+    /// assert!(device.global::<i32>("length").is_err());
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub const fn private(mut self) -> Self {
+        self.is_private = true;
+        self
     }
 
     /// Sets the source.
     #[must_use]
     pub fn source(self, text: impl Into<Cow<'static, str>>, options: CompileOptions) -> Self {
         let options = Some(options).filter(|options| *options != CompileOptions::new());
-        Self { source: Some((text.into(), options)), digest: OnceLock::new(), ..self }
+        Self { source: Some((text.into(), options)), ..self }.changed()
     }
 
     /// Adds compiled code.
@@ -95,11 +130,21 @@ impl ModuleSpec {
 
     fn with_image(mut self, bytes: Cow<'static, [u8]>, file: Option<String>) -> Self {
         self.images.push((bytes, file));
-        Self { digest: OnceLock::new(), ..self }
+        self.changed()
+    }
+
+    fn changed(self) -> Self {
+        Self { digest: OnceLock::new(), private_key: OnceLock::new(), ..self }
     }
 
     #[inline]
     pub(super) fn digest(&self) -> &Digest {
+        static PRIVATE_SPECS: AtomicU64 = AtomicU64::new(0);
+        if self.is_private {
+            let new_key =
+                || Digest::of(&("private", PRIVATE_SPECS.fetch_add(1, Ordering::Relaxed)));
+            return self.private_key.get_or_init(new_key);
+        }
         self.digest.get_or_init(|| {
             let images: Vec<&[u8]> = self.images().map(|(bytes, _)| bytes).collect();
             let source = self.source.as_ref().map(|(text, options)| (&**text, options.as_ref()));
@@ -165,7 +210,12 @@ impl Device {
 
     /// Also tells which form it took.
     pub(super) fn load_best(&self, spec: &ModuleSpec) -> Result<(Module, String)> {
-        self.driver().check()?;
+        let (module, form) = self.load_best_unlisted(spec)?;
+        Ok((if spec.is_private { module } else { module.listed() }, form))
+    }
+
+    fn load_best_unlisted(&self, spec: &ModuleSpec) -> Result<(Module, String)> {
+        self.context().check()?;
         let target = &self.info().target;
         let mut offers: Vec<_> =
             spec.images().map(|(bytes, file)| Offer::new(bytes, file, target)).collect();
@@ -181,7 +231,7 @@ impl Device {
         };
         for Offer { bytes, label, is_worth_trying, .. } in offers {
             // SAFETY: whoever added the image has vouched for it.
-            match is_worth_trying.then(|| unsafe { self.load_bytes(bytes) }) {
+            match is_worth_trying.then(|| unsafe { self.load_unlisted(bytes, "", &[]) }) {
                 None => refuse(&label, "it is for other devices"),
                 Some(Err(error)) if is_the_forms_fault(&error) => refuse(&label, error.message()),
                 Some(outcome) => return Ok((outcome?, label)),
@@ -191,7 +241,13 @@ impl Device {
         if let Some((text, options)) = &spec.source {
             let options = options.clone().unwrap_or_default();
             let label = format!("source {}", options.source_name());
-            match self.compile_with(text, &options) {
+            // SAFETY: it is the compiler's own output, which runs nothing on loading.
+            let load =
+                |it: Image| unsafe { self.load_unlisted(&it.bytes, &it.log, &it.instantiations) };
+            match self
+                .run_compiler(&options, |raw| raw.compile_to_load(text, &options))
+                .and_then(load)
+            {
                 Err(error) if has_images && is_the_forms_fault(&error) => {
                     refuse(&label, error.message());
                 }
@@ -201,7 +257,7 @@ impl Device {
         let list = if refusals.is_empty() { " nothing" } else { &refusals };
         let message = format!("the device needs code for {target}, and was offered{list}");
         let remedy = format!("add an image for {target}, or source and a compiler for it");
-        Err(self.driver().note(Error::new(ErrorKind::InvalidImage, message).with_remedy(remedy)))
+        Err(self.context().note(Error::new(ErrorKind::InvalidImage, message).with_remedy(remedy)))
     }
 }
 

@@ -1,178 +1,335 @@
-//! A stream's count of operations, and the events that mark places in it.
+//! A stream's count of operations, and the events recorded along it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{self, Ordering};
+use std::thread::ThreadId;
 
-use super::Point;
-use crate::Result;
-use crate::driver::{Driver, Frees, Recorded};
-use crate::raw::Keeper;
-use crate::sync::modelled::{AtomicU64, Mutex};
+use super::lease::Tracking;
+use super::stream_pool::DriverStream;
+use super::submit::Waits;
+use super::{Context, Position, RecordedEvent, Release};
+use crate::driver::Keeper;
+use crate::sync::modelled::{AtomicU64, Mutex, SpinLock, spin_until};
 use crate::value::RawStream;
+use crate::{Error, ErrorKind, Result};
 
-/// How many marks gather before the driver is asked which have passed.
-const PRUNE_MARKS_AT: usize = 64;
-/// How many other streams a queue remembers having waited for. Forgetting costs one more wait.
-const REMEMBERED_WAITS: usize = 32;
+/// How many events gather before the driver is asked which have completed.
+const PRUNE_EVENTS_AT: usize = 64;
+/// The count of completed operations once the stream is closed.
+const CLOSED: u64 = u64::MAX;
 
-/// The ordering state of one stream. Points keep it alive after the stream is gone.
+/// Whose stream it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ownership {
+    Own,
+    /// Another library's, which may capture it.
+    Adopted,
+    /// The per-thread default stream of that thread. On others, its handle names another stream.
+    PerThread(ThreadId),
+}
+
+/// The ordering state of one stream. Positions keep it alive after the stream is gone.
+///
+/// An operation is first *reserved*: it has its count, and allocations' histories name it. It is
+/// *queued* once the driver call has returned, and *completed* once it is known to have run.
+// Two streams' counters never share a cache line.
+#[repr(align(128))]
 pub(crate) struct Timeline {
     /// Never zero, and never reused.
     pub(crate) id: u64,
-    pub(crate) driver: Arc<Driver>,
-    /// Live until [`close`](Self::close) has set `passed` to its maximum.
-    pub(crate) raw: RawStream,
-    pub(super) queue: Mutex<Queue>,
-    /// Operations that the driver has accepted. It changes only under the queue's lock.
+    pub(crate) context: Arc<Context>,
+    /// Valid until the timeline is closed.
+    pub(super) raw: RawStream,
+    pub(super) ownership: Ownership,
+    pub(super) submit: Mutex<Waits>,
+    pub(super) tracking: SpinLock<Tracking>,
+    /// It changes only under the `submit` lock.
     pub(super) queued: AtomicU64,
-    /// Operations known to have finished.
-    passed: AtomicU64,
-    marks: Mutex<Marks>,
-}
-
-/// What a stream is already ordered after, as a count for each other timeline's id.
-#[derive(Default)]
-pub(super) struct Queue(VecDeque<(u64, u64)>);
-
-impl Queue {
-    pub(super) fn has_waited_for(&self, point: &Point) -> bool {
-        self.0.iter().any(|&(id, count)| id == point.timeline.id && count >= point.count)
-    }
-
-    pub(super) fn note_wait(&mut self, id: u64, count: u64) {
-        self.0.retain(|&(known, _)| known != id);
-        self.0.truncate(REMEMBERED_WAITS - 1);
-        self.0.push_front((id, count));
-    }
+    completed: AtomicU64,
+    /// How many `foreign` scopes are open, in which work is enqueued before it is counted.
+    pub(super) foreign_scopes: atomic::AtomicUsize,
+    events: Mutex<Events>,
 }
 
 /// An event recorded after at least `count` operations.
 #[derive(Clone)]
-pub(super) struct Mark {
+pub(super) struct CountedEvent {
     pub(super) count: u64,
-    pub(super) event: Arc<Recorded>,
+    pub(super) event: Arc<RecordedEvent>,
 }
 
-struct Marks {
+struct Events {
+    /// `None` once the timeline is closed.
+    stream: Option<Arc<DriverStream>>,
     /// By ascending count.
-    list: VecDeque<Mark>,
+    list: VecDeque<CountedEvent>,
     prune_at: usize,
 }
 
+impl Events {
+    fn at_or_after(&self, count: u64) -> Option<CountedEvent> {
+        self.list.get(self.list.partition_point(|event| event.count < count)).cloned()
+    }
+}
+
 impl Timeline {
-    pub(crate) fn open(driver: &Arc<Driver>, priority: u32) -> Result<Arc<Self>> {
-        debug_assert!(priority < driver.info.stream_priorities.max(1));
-        // SAFETY: `Device::stream_with_priority` has brought the priority into range.
-        Ok(Self::on(driver, driver.call(|raw| unsafe { raw.create_stream(priority) })?))
+    /// `priority` is within the device's range.
+    pub(crate) fn open(context: &Arc<Context>, priority: u32) -> Result<Arc<Self>> {
+        Ok(Self::new(DriverStream::open(context, priority)?, Ownership::Own))
     }
 
-    /// The stream is live until the timeline is closed.
-    pub(crate) fn on(driver: &Arc<Driver>, raw: RawStream) -> Arc<Self> {
+    /// The stream stays valid until `keeper` is dropped.
+    pub(crate) fn adopt(context: &Arc<Context>, raw: RawStream, keeper: Keeper) -> Arc<Self> {
+        let ownership = match context.raw().shared_streams().is_some_and(|it| it.is_per_thread(raw))
+        {
+            true => Ownership::PerThread(std::thread::current().id()),
+            false => Ownership::Adopted,
+        };
+        Self::new(DriverStream::adopt(context, raw, keeper), ownership)
+    }
+
+    fn new(stream: DriverStream, ownership: Ownership) -> Arc<Self> {
         static NEXT_ID: atomic::AtomicU64 = atomic::AtomicU64::new(1);
-        Arc::new(Self {
+        let (context, raw) = (Arc::clone(&stream.context), stream.raw);
+        let (stream, list) = (Some(Arc::new(stream)), VecDeque::new());
+        let timeline = Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            driver: Arc::clone(driver),
+            context,
             raw,
-            queue: Mutex::default(),
+            ownership,
+            submit: Mutex::default(),
+            tracking: SpinLock::default(),
             queued: AtomicU64::new(0),
-            passed: AtomicU64::new(0),
-            marks: Mutex::new(Marks { list: VecDeque::new(), prune_at: PRUNE_MARKS_AT }),
-        })
+            completed: AtomicU64::new(0),
+            foreign_scopes: atomic::AtomicUsize::new(0),
+            events: Mutex::new(Events { stream, list, prune_at: PRUNE_EVENTS_AT }),
+        });
+        timeline.context.register(&timeline);
+        timeline
     }
 
-    /// Destroys the stream once its work has ended, or drops its keeper if it has one. Nothing more
-    /// may be queued.
-    pub(crate) fn close(self: &Arc<Self>, keeper: Option<Keeper>) {
+    /// Gives up the driver's stream once its work has ended. Nothing more may be enqueued.
+    pub(crate) fn close(self: &Arc<Self>) {
+        self.context.open_streams.fetch_sub(1, Ordering::Relaxed);
+        let end = self.end();
+        if !self.context.is_forked() && end.is_complete() {
+            return self.note_completed(CLOSED);
+        }
         let timeline = Arc::clone(self);
-        self.driver.release_after(self.end().into(), Frees::Other, move |raw| {
-            timeline.note_passed(u64::MAX);
-            if keeper.is_some() {
-                return Ok(());
-            }
-            // SAFETY: its work has ended, and with every point passed nothing uses the handle.
-            unsafe { raw.destroy_stream(timeline.raw) }
+        self.context.release_after(end.into(), Release::HANDLE, move |_| {
+            timeline.note_completed(CLOSED);
+            Ok(())
         });
     }
 
-    /// The point after all that is queued so far.
-    pub(crate) fn end(self: &Arc<Self>) -> Point {
-        self.point(self.queued.load(Ordering::Acquire))
+    pub(super) fn is_closed(&self) -> bool {
+        self.completed() == CLOSED
     }
 
-    pub(crate) fn point(self: &Arc<Self>, count: u64) -> Point {
-        Point { timeline: Arc::clone(self), count }
+    /// The raw handle, which is valid until the timeline is closed.
+    pub(crate) fn raw(&self) -> RawStream {
+        self.raw
+    }
+
+    /// The raw handle, for another library to keep. From here on the stream may have work that is
+    /// not counted.
+    pub(crate) fn expose(&self) -> RawStream {
+        if !self.context.is_forked()
+            && let Some(stream) = &self.events.lock().stream
+        {
+            stream.is_exposed.store(true, Ordering::Relaxed);
+        }
+        self.raw
+    }
+
+    /// Whether the stream may have work that its count leaves out.
+    pub(super) fn may_have_uncounted_work(&self) -> bool {
+        let is_exposed = |stream: &Arc<DriverStream>| stream.is_exposed.load(Ordering::Relaxed);
+        self.foreign_scopes.load(Ordering::Relaxed) > 0
+            || self.events.lock().stream.as_ref().is_some_and(is_exposed)
     }
 
     #[inline]
-    pub(super) fn passed(&self) -> u64 {
-        self.passed.load(Ordering::Acquire)
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.ownership != Ownership::Own
     }
 
-    pub(super) fn note_passed(&self, count: u64) {
-        self.retire(&mut self.marks.lock(), count);
+    fn is_on_wrong_thread(&self) -> bool {
+        matches!(self.ownership, Ownership::PerThread(id) if id != std::thread::current().id())
     }
 
-    fn retire(&self, marks: &mut Marks, count: u64) {
-        if count > self.passed() {
-            self.passed.store(count, Ordering::Release);
+    /// Whether another library is capturing the stream. It fails on a thread where the handle names
+    /// another stream. The stream is open, and the caller may call the driver.
+    pub(crate) fn is_captured_by_owner(&self) -> Result<bool> {
+        if self.is_on_wrong_thread() {
+            let message = "the per-thread default stream was adopted on another thread";
+            let remedy = "adopt it on each thread that uses it, or use an ordinary stream";
+            return Err(self.context.note(Error::invalid(message).with_remedy(remedy)));
         }
-        while marks.list.front().is_some_and(|mark| mark.count <= count) {
-            marks.list.pop_front();
+        let shared = self.context.raw().shared_streams().filter(|_| self.is_adopted());
+        // SAFETY: the caller keeps the stream open, and may call the driver.
+        self.context.noted(shared.map_or(Ok(false), |it| unsafe { it.is_capturing(self.raw) }))
+    }
+
+    /// Refuses to query, wait for or record on a stream where that would reach the wrong stream,
+    /// or spoil another library's capture. The stream is open, and the caller may call the driver.
+    #[inline]
+    pub(crate) fn check_observable(&self) -> Result<()> {
+        if !self.is_adopted() || !self.is_captured_by_owner()? {
+            return Ok(());
+        }
+        let error = Error::new(ErrorKind::Unsupported, "another library is capturing the stream")
+            .with_remedy("until that capture ends, only launch, fill and copy on the device");
+        Err(self.context.note(error))
+    }
+
+    /// The position after all that is queued so far.
+    pub(crate) fn end(self: &Arc<Self>) -> Position {
+        self.position(self.queued.load(Ordering::Acquire))
+    }
+
+    pub(crate) fn position(self: &Arc<Self>, count: u64) -> Position {
+        Position { timeline: Arc::clone(self), count }
+    }
+
+    /// How many operations are known to have completed.
+    #[inline]
+    pub(super) fn completed(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    pub(super) fn note_completed(&self, count: u64) {
+        let mut events = self.events.lock();
+        if count > self.completed() {
+            self.completed.store(count, Ordering::Release);
+        }
+        while events.list.front().is_some_and(|event| event.count <= count) {
+            events.list.pop_front();
+        }
+        if count == CLOSED {
+            events.stream = None;
         }
     }
 
-    /// The first mark at or after `count`, recorded now if there is none, or `None` if that point
-    /// has passed. The caller may call the driver.
-    pub(super) fn mark(&self, count: u64) -> Result<Option<Mark>> {
-        if self.passed() >= count {
+    /// The first event at or after `count` that has been recorded already.
+    pub(super) fn recorded_event(&self, count: u64) -> Option<CountedEvent> {
+        self.events.lock().at_or_after(count)
+    }
+
+    /// The first event at or after `count`, recorded now if there is none, or `None` if that
+    /// operation is known to have completed. The caller may call the driver.
+    pub(super) fn event(&self, count: u64) -> Result<Option<CountedEvent>> {
+        if self.completed() >= count {
             return Ok(None);
         }
-        let mut marks = self.marks.lock();
-        if marks.list.len() >= marks.prune_at {
-            self.prune(&mut marks);
+        if self.queued.load(Ordering::Acquire) < count {
+            // Another thread has reserved the operation, and is in the driver's call for it.
+            spin_until(|| self.queued.load(Ordering::Acquire) >= count);
         }
-        if self.passed() >= count {
+        let events = self.events.lock();
+        let Some(stream) = events.stream.as_ref().filter(|_| self.completed() < count) else {
             return Ok(None);
+        };
+        if let Some(event) = events.at_or_after(count) {
+            return Ok(Some(event));
         }
-        if marks.list.back().is_some_and(|last| last.count >= count) {
-            return Ok(marks
-                .list
-                .get(marks.list.partition_point(|mark| mark.count < count))
-                .cloned());
-        }
-        // Read before the record, so that the event covers at least this much.
+        let stream = Arc::clone(stream);
+        drop(events);
+
+        self.check_observable()?;
+        // Read before recording, so that the event covers at least this many operations.
         let count = self.queued.load(Ordering::Acquire);
-        // SAFETY: closing passes every point under this lock first, so the stream is live.
-        let event = Arc::new(unsafe { Recorded::on(&self.driver, self.raw, false) }?);
-        let mark = Mark { count, event };
-        marks.list.push_back(mark.clone());
-        Ok(Some(mark))
+        // SAFETY: the caller may call the driver.
+        let event = Arc::new(unsafe { RecordedEvent::record(stream, false) }?);
+        let event = CountedEvent { count, event };
+        self.keep(event.clone());
+        Ok(Some(event))
     }
 
-    /// Keeps the marks of a stream that nobody waits for in proportion to its unfinished work.
-    fn prune(&self, marks: &mut Marks) {
-        let middle = marks.list[marks.list.len() / 2].clone();
-        // SAFETY: the mark keeps its event alive, and the caller may call the driver.
-        if let Ok(true) = unsafe { self.driver.raw().query_event(middle.event.raw()) } {
-            self.retire(marks, middle.count);
+    /// Lists an event. On a stream that nobody waits for, it also asks now and then which events
+    /// have completed, so that their number stays in proportion to the unfinished work.
+    fn keep(&self, event: CountedEvent) {
+        let mut events = self.events.lock();
+        if event.count > self.completed() {
+            let index = events.list.partition_point(|known| known.count <= event.count);
+            events.list.insert(index, event);
         }
-        marks.prune_at = (marks.list.len() + marks.list.len() / 2).max(PRUNE_MARKS_AT);
+        if events.list.len() >= events.prune_at {
+            let middle = events.list[events.list.len() / 2].clone();
+            drop(events);
+            // A failure shows in the stream's next call.
+            let _ = self.query(&middle);
+            let mut events = self.events.lock();
+            events.prune_at = (events.list.len() / 2 * 3).max(PRUNE_EVENTS_AT);
+        }
     }
 
-    /// Whether all queued work has finished. The caller may call the driver.
+    /// Asks the driver whether one of this stream's events has completed. The caller may call it.
+    pub(super) fn query(&self, event: &CountedEvent) -> Result<bool> {
+        // SAFETY: the event is alive and keeps its stream alive, and the driver may be called.
+        let answer = unsafe { self.context.raw().query_event(event.event.raw()) };
+        let is_complete = self.context.noted(answer)?;
+        if is_complete {
+            self.note_completed(event.count);
+        }
+        Ok(is_complete)
+    }
+
+    /// Records an event with timing. The caller may call the driver.
+    pub(crate) fn record_timed(&self) -> Result<RecordedEvent> {
+        let stream = self.events.lock().stream.clone();
+        let stream = stream.ok_or_else(|| Error::invalid("the stream is closed"))?;
+        // SAFETY: the caller may call the driver.
+        unsafe { RecordedEvent::record(stream, true) }
+    }
+
+    /// Asks the driver whether all work on the stream has ended. The caller may call it.
     pub(crate) fn is_idle(&self) -> Result<bool> {
-        let mut marks = self.marks.lock();
-        if self.passed() == u64::MAX {
-            return Ok(true);
-        }
+        let Some(_open) = self.events.lock().stream.clone() else { return Ok(true) };
+        self.check_observable()?;
         let count = self.queued.load(Ordering::Acquire);
-        // SAFETY: closing passes every point under this lock first, so the stream is live.
-        let idle = self.driver.noted(unsafe { self.driver.raw().query_stream(self.raw) })?;
-        if idle {
-            self.retire(&mut marks, count);
+        // SAFETY: `_open` keeps the stream alive, and the caller may call the driver.
+        let is_idle = self.context.noted(unsafe { self.context.raw().query_stream(self.raw) })?;
+        if is_idle {
+            self.note_completed(count);
         }
-        Ok(idle)
+        Ok(is_idle)
+    }
+
+    /// Whether all operations so far, the one that a thread is enqueuing now included, are known to
+    /// have completed.
+    pub(super) fn is_known_drained(&self) -> bool {
+        self.tracking.lock().reserved <= self.completed()
+    }
+
+    /// Whether a thread is in the driver's call for an operation. That call blocks while the
+    /// driver's queue is full, and another call on the stream could block behind it.
+    pub(super) fn is_enqueuing(&self) -> bool {
+        self.tracking.lock().reserved > self.queued.load(Ordering::Acquire)
+    }
+
+    /// Whether the runtime's own work on the stream has ended or will never run. It records no
+    /// event. The caller may call the driver.
+    pub(super) fn is_own_work_drained(self: &Arc<Self>) -> bool {
+        self.is_known_drained() || !self.is_enqueuing() && self.end().has_ended_quietly()
+    }
+
+    /// Like [`is_own_work_drained`](Self::is_own_work_drained), but for other libraries' work too.
+    pub(super) fn is_drained(self: &Arc<Self>) -> bool {
+        let is_shared = self.may_have_uncounted_work() && !self.is_on_wrong_thread();
+        self.is_own_work_drained()
+            && (!is_shared || self.is_idle().unwrap_or_else(|error| self.ends_all_work(&error)))
+    }
+
+    /// Whether an error from a query means that the stream's work will touch nothing more. If so,
+    /// the stream no longer keeps the device from counting as idle.
+    pub(super) fn ends_all_work(&self, error: &Error) -> bool {
+        let is_final = matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::ShuttingDown);
+        if is_final {
+            self.tracking.lock().reserved = 0;
+        }
+        is_final
     }
 
     /// Waits for all queued work, even on a device that has faulted.
@@ -181,9 +338,9 @@ impl Timeline {
     /// The stream is not closed before this returns, and the caller may call the driver.
     pub(crate) unsafe fn synchronize(&self) -> Result<()> {
         let count = self.queued.load(Ordering::Acquire);
-        // SAFETY: the caller's promise.
-        self.driver.noted(unsafe { self.driver.raw().synchronize_stream(self.raw) })?;
-        self.note_passed(count);
-        self.driver.unless_failed(Ok(()))
+        // SAFETY: the caller keeps the stream open, and may call the driver.
+        self.context.noted(unsafe { self.context.raw().synchronize_stream(self.raw) })?;
+        self.note_completed(count);
+        self.context.unless_failed(Ok(()))
     }
 }

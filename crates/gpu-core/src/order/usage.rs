@@ -1,20 +1,22 @@
-//! What queued work does to one allocation.
-//!
-//! Most allocations are only ever used by one stream. That stream becomes the allocation's *home*,
-//! and its queue lock then guards two plain counters, so a launch takes no lock for each buffer.
-//! Use from elsewhere *evicts* the allocation, after which its own lock guards a full history.
+//! What queued work does to one allocation: its history, and the leases that bypass it.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{self, Ordering::Relaxed};
 
-use super::{Point, Points, Timeline};
+use super::history::{Conflict, History};
+use super::lease::{Log, Tracking};
+use super::{Positions, Timeline};
 use crate::Result;
-use crate::sync::modelled::{AtomicU64, Mutex, MutexGuard};
+use crate::sync::modelled::{AtomicU64, Guarded, Mutex, MutexGuard};
 
-/// For how many uses after it last crossed streams an allocation has events recorded eagerly.
+/// After an allocation has crossed streams, this many of its uses each get an event at once. A
+/// later crossing then waits for just that use, and not for unrelated work queued after it.
 const EAGER_USES: u32 = 64;
-const NO_HOME: u64 = 0;
+/// How many uses pass between a lost or refused lease and the next attempt at one.
+const LEASE_BACKOFF: u32 = if cfg!(all(test, loom)) { 0 } else { 16 };
+const NOBODY: u64 = 0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
@@ -22,177 +24,248 @@ pub(crate) enum Access {
     Read,
 }
 
-/// One use of one allocation.
+/// One access to a byte range of one allocation.
 #[derive(Clone, Copy)]
 pub(crate) struct Touch<'a> {
     pub(crate) usage: &'a Usage,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
     pub(crate) access: Access,
 }
 
-#[derive(Default)]
+impl Touch<'_> {
+    /// The bytes, or `None` if they are the whole allocation.
+    #[inline]
+    pub(super) fn part(&self) -> Option<Range<u64>> {
+        let is_whole = self.start == 0 && self.end >= self.usage.len.load(Relaxed);
+        (!is_whole).then_some(self.start..self.end)
+    }
+}
+
 pub(crate) struct Usage {
-    /// The id of the home timeline. It changes under both that timeline's queue lock and `history`.
-    home: AtomicU64,
-    /// The home timeline's count after its last write, or zero for none.
-    home_write: AtomicU64,
-    /// Its count after its last use of either kind.
-    home_use: AtomicU64,
-    /// The id of a timeline that could use the memory with no wait. It is only a hint.
-    sole_user: AtomicU64,
-    history: Mutex<History>,
+    /// The id of the timeline that holds the exclusive lease. It changes only under both the
+    /// `shared` lock and that timeline's `tracking` lock.
+    owner: AtomicU64,
+    /// The allocation's length in bytes.
+    len: atomic::AtomicU64,
+    /// The exclusive lease's log, which the owner's `tracking` lock protects.
+    log: Guarded<Log>,
+    /// The key of its read leases, or zero before the first.
+    id: atomic::AtomicU64,
+    shared: Mutex<Shared>,
 }
 
+/// What an allocation's own lock protects.
 #[derive(Default)]
-pub(super) struct History {
-    /// While it is set, every point below is ordered before this timeline's next work.
-    home: Option<Arc<Timeline>>,
-    /// The last write, or all that an earlier owner of the memory left pending.
-    writes: Points,
-    /// Whether `writes` is this owner's.
-    is_written: bool,
-    pub(super) reads: Points,
-    pub(super) eager_uses: u32,
+pub(super) struct Shared {
+    pub(super) history: History,
+    owner: Option<Arc<Timeline>>,
+    readers: Vec<Arc<Timeline>>,
+    eager_uses: u32,
+    backoff: u32,
+    /// Whether a lease was revoked since the last write, so that several streams seem to read it.
+    is_read_shared: bool,
 }
 
-impl History {
-    /// The points that an access must come after. One on a device that has faulted counts only if
-    /// it was to write the contents, and then makes the access fail.
-    pub(super) fn conflicts(&self, access: Access) -> impl Iterator<Item = &Point> {
-        let writes = self.writes.iter().filter(|point| self.is_written || !point.is_void());
-        let reads =
-            self.reads.iter().filter(move |point| access == Access::Write && !point.is_void());
-        writes.chain(reads)
-    }
-
-    /// Notes an access that has been ordered after its conflicts.
-    pub(super) fn note(&mut self, access: Access, point: Point) {
-        match access {
-            Access::Write => {
-                (self.writes, self.reads, self.is_written) =
-                    (point.into(), Points::default(), true);
-            }
-            Access::Read => self.reads.add(point),
-        }
-    }
-
+impl Shared {
     pub(super) fn note_crossing(&mut self) {
-        self.eager_uses = EAGER_USES;
-    }
-
-    pub(super) fn has_home(&self) -> bool {
-        self.home.is_some()
+        self.eager_uses = if cfg!(all(test, loom)) { 0 } else { EAGER_USES };
     }
 }
 
 impl Usage {
-    /// The usage of memory whose earlier owner left `pending` unfinished, taken for `timeline`.
+    /// The usage of `len` bytes on which an earlier owner has left `pending` unfinished. The stream
+    /// that allocates them starts with the exclusive lease, if it need not wait for that work.
     #[inline]
-    pub(crate) fn after(pending: Points, timeline: Option<&Timeline>) -> Self {
-        let user = timeline.filter(|_| pending.are_behind(timeline));
-        let sole_user = AtomicU64::new(user.map_or(NO_HOME, |timeline| timeline.id));
-        let history = Mutex::new(History { writes: pending, ..History::default() });
-        Self { history, sole_user, ..Self::default() }
-    }
-
-    #[inline]
-    pub(crate) fn sole_user(&self) -> Option<u64> {
-        Some(self.sole_user.load(Relaxed)).filter(|&id| id != NO_HOME)
-    }
-
-    /// Ends the tracking, and gives what the memory's next use must come after.
-    #[inline]
-    pub(crate) fn take_pending(&mut self) -> Points {
-        let history = self.history.get_mut();
-        match history.home.take() {
-            Some(timeline) => Point { timeline, count: *self.home_use.get_mut() }.into(),
-            None => {
-                let mut pending = mem::take(&mut history.writes);
-                pending.merge(mem::take(&mut history.reads));
-                pending
-            }
+    pub(crate) fn new(len: usize, pending: Positions, timeline: Option<&Arc<Timeline>>) -> Self {
+        let owner = timeline.filter(|timeline| pending.need_no_wait_on(Some(timeline))).cloned();
+        Self {
+            owner: AtomicU64::new(owner.as_ref().map_or(NOBODY, |timeline| timeline.id)),
+            len: atomic::AtomicU64::new(len as u64),
+            log: Guarded::default(),
+            id: atomic::AtomicU64::new(0),
+            shared: Mutex::new(Shared {
+                history: History::inheriting(pending),
+                owner,
+                ..Shared::default()
+            }),
         }
     }
 
-    /// The answer holds for as long as that timeline's queue is locked.
+    /// Changes the length, for an allocation that is reused as it stands, or that grows.
     #[inline]
-    pub(super) fn is_at_home(&self, timeline: &Timeline) -> bool {
-        self.home.load(Relaxed) == timeline.id
+    pub(crate) fn set_len(&self, len: usize) {
+        self.len.store(len as u64, Relaxed);
     }
 
-    /// Notes an access by the home timeline, whose queue is locked.
+    /// Whether that timeline holds the exclusive lease. The answer holds for as long as its
+    /// `tracking` lock is held, or nobody else has the allocation.
     #[inline]
-    pub(super) fn note_at_home(&self, access: Access, count: u64) {
-        self.home_use.store(count, Relaxed);
+    pub(crate) fn is_leased_to(&self, timeline_id: u64) -> bool {
+        self.owner.load(Relaxed) == timeline_id
+    }
+
+    /// Ends the tracking, and gives the work that the memory's next use must come after.
+    #[inline]
+    pub(crate) fn take_pending(&mut self) -> Positions {
+        let shared = self.shared.get_mut();
+        let mut pending = shared.history.take_all();
+        if let Some(timeline) = shared.owner.take() {
+            self.owner = AtomicU64::new(NOBODY);
+            // SAFETY: `self` is borrowed exclusively, so no thread can be using the log.
+            let count = unsafe { self.log.with(|log| mem::take(log).last_conflict(Access::Write)) };
+            pending.extend((count != 0).then_some(super::Position { timeline, count }));
+        }
+        for reader in shared.readers.drain(..) {
+            let log = reader.tracking.lock().read_leases.remove(self.id.get_mut());
+            pending.extend(log.map(|log| reader.position(log.last_conflict(Access::Write))));
+        }
+        pending
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock()
+    }
+
+    /// Moves into the history every lease that stands in the way of `access`.
+    pub(super) fn revoke(&self, shared: &mut Shared, access: Access) {
+        let mut was_used = false;
+        if let Some(owner) = shared.owner.take() {
+            let tracking = owner.tracking.lock();
+            self.owner.store(NOBODY, Relaxed);
+            // SAFETY: the owner's `tracking` lock is held.
+            let log = unsafe { self.log.with(mem::take) };
+            drop(tracking);
+            was_used = !log.is_empty();
+            log.move_into(&mut shared.history, &owner);
+        }
         if access == Access::Write {
-            self.home_write.store(count, Relaxed);
+            for reader in mem::take(&mut shared.readers) {
+                let log = reader.tracking.lock().read_leases.remove(&self.id.load(Relaxed));
+                log.unwrap_or_default().move_into(&mut shared.history, &reader);
+                was_used = true;
+            }
+        }
+        if was_used {
+            (shared.backoff, shared.is_read_shared) = (LEASE_BACKOFF, true);
         }
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, History> {
-        let history = self.history.lock();
-        self.sole_user.store(NO_HOME, Relaxed);
-        history
-    }
-
-    /// Makes `timeline` the home. Its queue is locked, and it is ordered after all of `history`.
-    pub(super) fn settle(&self, history: &mut History, timeline: &Arc<Timeline>) {
-        history.home = Some(Arc::clone(timeline));
-        self.home_write.store(0, Relaxed);
-        self.home.store(timeline.id, Relaxed);
-        self.sole_user.store(timeline.id, Relaxed);
-    }
-
-    /// Moves the home's counters into the history. The caller holds no lock.
-    pub(super) fn evict(&self) {
-        let Some(home) = self.lock().home.clone() else { return };
-        let _queue = home.queue.lock();
-        let mut history = self.lock();
-        if self.is_at_home(&home) {
-            let (write, last) = (self.home_write.load(Relaxed), self.home_use.load(Relaxed));
-            if write != 0 {
-                history.note(Access::Write, home.point(write));
-            }
-            if last != write {
-                history.note(Access::Read, home.point(last));
-            }
-            history.home = None;
-            self.home.store(NO_HOME, Relaxed);
+    /// Ends an access that went through the history. It grants the stream a lease if that is safe
+    /// and likely to last, and tells whether the operation should get an event at once.
+    ///
+    /// `is_after` tells whether the stream is ordered after a position.
+    pub(super) fn finish_access(
+        &self,
+        shared: &mut Shared,
+        access: Access,
+        timeline: &Arc<Timeline>,
+        is_after: impl Fn(&super::Position) -> bool,
+    ) -> bool {
+        shared.is_read_shared &= access == Access::Read;
+        let is_eager = shared.eager_uses > 0;
+        if is_eager || shared.backoff > 0 {
+            shared.eager_uses = shared.eager_uses.saturating_sub(1);
+            shared.backoff = shared.backoff.saturating_sub(1);
+            return is_eager;
         }
-    }
-
-    /// Notes an access beside the earlier ones. The caller holds no lock.
-    pub(super) fn add(&self, access: Access, point: Point) {
-        loop {
-            self.evict();
-            let mut history = self.lock();
-            if !history.has_home() {
-                history.is_written |= access == Access::Write;
-                let History { writes, reads, .. } = &mut *history;
-                return if access == Access::Write { writes } else { reads }.add(point);
-            }
+        let is_for_reading = shared.is_read_shared || !shared.readers.is_empty();
+        let (allows, mut is_safe) =
+            (if is_for_reading { Access::Read } else { Access::Write }, true);
+        shared.history.conflicts(None, allows, |conflict| is_safe &= is_after(conflict.position));
+        if !is_safe {
+            shared.backoff = LEASE_BACKOFF;
+            shared.is_read_shared = access == Access::Read;
+        } else if is_for_reading {
+            self.grant_read_lease(shared, timeline);
+        } else {
+            let _tracking = timeline.tracking.lock();
+            self.owner.store(timeline.id, Relaxed);
+            shared.owner = Some(Arc::clone(timeline));
         }
+        false
     }
 
-    /// The unpassed points that an access by the host must come after. The caller's borrow keeps
-    /// conflicting work from being queued meanwhile.
-    fn host_conflicts(&self, access: Access) -> Points {
-        let history = self.lock();
-        let counter = if access == Access::Write { &self.home_use } else { &self.home_write };
-        let at_home = history.home.as_ref().map(|home| home.point(counter.load(Relaxed)));
-        let mut points = Points::default();
-        history.conflicts(access).cloned().chain(at_home).for_each(|point| points.add(point));
-        points.forget_passed();
-        points
+    fn grant_read_lease(&self, shared: &mut Shared, timeline: &Arc<Timeline>) {
+        static NEXT_ID: atomic::AtomicU64 = atomic::AtomicU64::new(1);
+        if self.id.load(Relaxed) == 0 {
+            self.id.store(NEXT_ID.fetch_add(1, Relaxed), Relaxed);
+        }
+        let (id, readers) = (self.id.load(Relaxed), &mut shared.readers);
+        if readers.len() == readers.capacity() {
+            readers.retain(|reader| !reader.is_closed());
+            readers.reserve(readers.len());
+        }
+        timeline.tracking.lock().read_leases.entry(id).or_default();
+        readers.push(Arc::clone(timeline));
     }
 
-    /// Blocks until the host may access the memory.
+    /// Notes an access that is ordered after nothing, beside the earlier ones.
+    pub(super) fn note_unordered(&self, access: Access, position: super::Position) {
+        let mut shared = self.lock();
+        self.revoke(&mut shared, Access::Write);
+        shared.history.note_unordered(access, position);
+    }
+
+    /// All the work on the memory so far.
+    pub(crate) fn all_work(&self) -> Positions {
+        let (mut all, mut shared) = (Positions::default(), self.lock());
+        self.revoke(&mut shared, Access::Write);
+        shared.history.conflicts(None, Access::Write, |it| all.add(it.position.clone()));
+        all
+    }
+
+    /// Blocks until the host may access all of the memory. The caller's borrow keeps conflicting
+    /// work from being enqueued meanwhile.
     pub(crate) fn wait_on_host(&self, access: Access) -> Result<()> {
-        let points = self.host_conflicts(access);
-        if points.iter().next().is_some() {
-            // The host is one more party, so next time it gets an event at just the right place.
-            self.evict();
-            self.lock().note_crossing();
+        let mut conflicts = Vec::new();
+        let mut shared = self.lock();
+        let is_owners_work_over = shared.owner.as_ref().is_some_and(|owner| {
+            let _tracking = owner.tracking.lock();
+            // SAFETY: the owner's `tracking` lock is held.
+            unsafe { self.log.with(|log| log.last_conflict(access)) <= owner.completed() }
+        });
+        if !is_owners_work_over {
+            self.revoke(&mut shared, access);
         }
-        points.wait()
+        shared.history.conflicts(None, access, |Conflict { position, writes_contents }| {
+            if !position.is_complete() {
+                conflicts.push(Conflict { position: position.clone(), writes_contents });
+            }
+        });
+        if !conflicts.is_empty() {
+            // The host counts as one more stream, so next time it has an exact event to wait for.
+            shared.note_crossing();
+        }
+        drop(shared);
+        conflicts.retain(|it| it.writes_contents || !it.position.is_cancelled());
+        conflicts.iter().try_for_each(|conflict| conflict.position.wait())
+    }
+}
+
+impl Touch<'_> {
+    /// Whether the timeline that `tracking` belongs to holds a lease that covers this access.
+    #[inline]
+    pub(super) fn is_leased(&self, timeline: &Timeline, tracking: &Tracking) -> bool {
+        self.usage.is_leased_to(timeline.id)
+            || self.access == Access::Read
+                && tracking.read_leases.contains_key(&self.usage.id.load(Relaxed))
+    }
+
+    /// Writes the access in its lease's log. See [`Log::note`] for the result.
+    ///
+    /// # Safety
+    /// `tracking` is that of `timeline`, which the caller has locked.
+    #[inline]
+    pub(super) unsafe fn note_leased(self, timeline: &Timeline, tracking: &mut Tracking) -> bool {
+        let count = tracking.reserved;
+        if self.usage.is_leased_to(timeline.id) {
+            // SAFETY: the timeline is the owner, and the caller holds its `tracking` lock.
+            return unsafe { self.usage.log.with(|log| log.note(self, count, timeline)) };
+        }
+        if let Some(log) = tracking.read_leases.get_mut(&self.usage.id.load(Relaxed)) {
+            log.note(self, count, timeline);
+        }
+        false
     }
 }

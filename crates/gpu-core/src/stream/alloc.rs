@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::memory::{Allocation, Space, byte_len};
-use crate::trace::{self, Work};
+use crate::instrument::Work;
+use crate::memory::{Allocation, byte_len};
 use crate::{Allocator, Buffer, Result, Stream};
 
 /// Allocation.
@@ -20,17 +20,13 @@ impl Stream {
     #[inline]
     pub(crate) fn alloc_bytes(&self, len: usize) -> Result<Arc<Allocation>> {
         let device = self.device();
-        device.driver().check()?;
-        if let Some(recording) = self.recording() {
-            return recording.alloc(len);
+        device.context().check()?;
+        if let Some(capturing) = self.capturing() {
+            return capturing.alloc(len);
         }
-        let _span = trace::Span::on(self, || Work::Allocate { bytes: len });
-        let timeline = &self.0.timeline;
+        let _traced = self.trace(|| Work::Allocate { bytes: len });
         match device.allocator() {
-            None => match device.cache(Space::Device).unshelve(len, timeline) {
-                Some(allocation) => Ok(allocation),
-                None => Allocation::cached(device, Space::Device, len, Some(timeline)),
-            },
+            None => Allocation::for_stream(device, len, &self.0.timeline, &self.0.free_list),
             Some(allocator) => Allocation::from_user(device, allocator, len),
         }
     }
@@ -38,7 +34,7 @@ impl Stream {
     /// Like [`alloc`](Self::alloc), but from the given allocator.
     pub fn alloc_in<T: Pod>(&self, allocator: Arc<dyn Allocator>, len: usize) -> Result<Buffer<T>> {
         let bytes = byte_len::<T>(len)?;
-        let _span = trace::Span::on(self, || Work::Allocate { bytes });
+        let _traced = self.trace(|| Work::Allocate { bytes });
         Ok(Buffer::new(Allocation::from_user(self.device(), allocator, bytes)?, len))
     }
 

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::driver::process;
-use crate::order::{Point, Timeline};
+use crate::order::Timeline;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result, Stream, unwind};
 
@@ -22,15 +22,6 @@ impl Stream {
     }
 }
 
-/// Runs `callback` once `point` has passed, on a stream that nothing else uses.
-pub(super) fn after(point: &Point, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-    let timeline = Timeline::open(&point.timeline.driver, 0)?;
-    let queued =
-        timeline.submit_wait(point).and_then(|()| queue(&timeline, Arc::default(), callback));
-    timeline.close(None);
-    queued
-}
-
 /// The timeline's stream is open.
 fn queue(
     timeline: &Timeline,
@@ -39,7 +30,7 @@ fn queue(
 ) -> Result<()> {
     // Shared with this call, so that a callback which is refused is not dropped under a lock.
     let slot = Arc::new(Mutex::new(Some(callback)));
-    let (queued, driver) = (Arc::clone(&slot), Arc::clone(&timeline.driver));
+    let (queued, driver) = (Arc::clone(&slot), Arc::clone(&timeline.context));
     let run = Box::new(move |earlier: Result<()>| {
         process::as_callback(|| {
             let (callback, earlier) = (queued.lock().take(), driver.unless_failed(earlier));

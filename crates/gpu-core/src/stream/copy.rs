@@ -4,11 +4,12 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use crate::memory::{Address, Span};
+use crate::allocator::Address;
+use crate::instrument::Work;
+use crate::memory::{Span, host_vec};
+use crate::operation::Op;
 use crate::order::Access;
-use crate::trace::{self, Work};
-use crate::value::Place;
-use crate::{Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
+use crate::{ArgList, Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
 
 /// How much of a copy between unrelated devices rests on the host at a time.
 const RELAY: usize = 32 << 20;
@@ -24,8 +25,9 @@ impl Stream {
 
     /// Queues a copy of host data, which can be changed or dropped as soon as this returns.
     ///
-    /// Up to 1 MiB is set down in pinned memory, and the call does not wait for the stream unless
-    /// 16 MiB of such uploads are unfinished. A larger upload may wait for it.
+    /// Uploads of up to 1 MiB are staged through pinned memory, so the call returns without waiting
+    /// for the stream, unless 16 MiB of such uploads are unfinished. A larger upload may wait for
+    /// it. No upload waits for a stream that it does not depend on.
     pub fn upload_into<'a, T: Pod>(
         &self,
         to: impl Into<SliceMut<'a, T>>,
@@ -33,18 +35,18 @@ impl Stream {
     ) -> Result<()> {
         let to = to.into();
         same_len(to.len(), data.len())?;
-        self.admit(to.span())?;
-        let _span = trace::Span::on(self, || Work::Upload { bytes: to.span().len });
+        self.check_reaches(to.span())?;
+        let _traced = self.trace(|| Work::Upload { bytes: to.span().len });
         match to.span().len {
             0 => Ok(()),
-            _ => transfer::upload(self, to.span(), bytemuck::cast_slice(data)),
+            _ => self.upload_bytes(to.span(), bytemuck::cast_slice(data)),
         }
     }
 
     /// Waits for the stream, and gives the elements as a vector.
     pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut vector = transfer::reserve::<T>(from.len())?;
+        let mut vector = host_vec::<T>(from.len())?;
         // SAFETY: the vector has room for the elements, and success initialises every byte of them.
         unsafe {
             self.download_bytes(vector.as_mut_ptr().cast(), from.span())?;
@@ -68,7 +70,7 @@ impl Stream {
     /// Queues a copy into new pinned memory, and returns at once. [`Pinned::read`] waits for it.
     pub fn download_pinned<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Pinned<T>> {
         let from = from.into();
-        let mut pinned = self.device().alloc_pinned(from.len())?;
+        let mut pinned = self.device().alloc_pinned_for(from.len(), Some(self.timeline()?))?;
         self.copy(&mut pinned, from)?;
         Ok(pinned)
     }
@@ -98,8 +100,8 @@ impl Stream {
         let (to, from, size) = (to.into(), from.into(), size_of::<T>());
         let to = to.span().part(0, extent("destination", rows, rows.to_pitch, to.len())? * size);
         let from = from.span().part(0, extent("source", rows, rows.from_pitch, from.len())? * size);
-        self.admit(to)?;
-        self.admit(from)?;
+        self.check_reaches(to)?;
+        self.check_reaches(from)?;
         if to.len == 0 || rows.count == 1 {
             return self.copy_bytes(to, from);
         }
@@ -108,31 +110,44 @@ impl Stream {
         self.copy_row_bytes(to, from, Rows { count, width, to_pitch, from_pitch })
     }
 
+    /// The stream reaches the span, which is as long as the data and not empty.
+    pub(super) fn upload_bytes(&self, to: Span<'_>, data: &[u8]) -> Result<()> {
+        match self.capturing() {
+            Some(it) => self.copy_reachable(to, Slice::from(&it.real.upload(data)?).span()),
+            None => transfer::upload(self.device(), self.timeline()?, to, data),
+        }
+    }
+
     /// # Safety
     /// `to` is valid for writing `from.len` bytes, and nothing else uses them.
     unsafe fn download_bytes(&self, to: *mut MaybeUninit<u8>, from: Span<'_>) -> Result<()> {
-        self.admit(from)?;
-        let _span = trace::Span::on(self, || Work::Download { bytes: from.len });
+        self.check_reaches(from)?;
+        let _traced = self.trace(|| Work::Download { bytes: from.len });
         if from.len == 0 {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        transfer::download(self, unsafe { std::slice::from_raw_parts_mut(to, from.len) }, from)
+        transfer::download(
+            self.device(),
+            self.timeline()?,
+            unsafe { std::slice::from_raw_parts_mut(to, from.len) },
+            from,
+        )
     }
 
     fn copy_bytes(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
-        let driver = self.device().driver();
+        let driver = self.context();
         driver.check()?;
         if to.len == 0 {
             return Ok(());
         }
         apart(to, from)?;
-        let _span = trace::Span::on(self, || Work::Copy { bytes: to.len });
+        let _traced = self.trace(|| Work::Copy { bytes: to.len });
         if self.reaches(to) && self.reaches(from) {
             return self.copy_reachable(to, from);
         }
         let (to_driver, from_driver) =
-            (to.allocation.device.driver(), from.allocation.device.driver());
+            (to.allocation.device.context(), from.allocation.device.context());
         to_driver.check()?;
         from_driver.check()?;
         match (to.address(), from.address()) {
@@ -153,36 +168,40 @@ impl Stream {
 
     /// The stream reaches both spans, which are apart and have one length, not zero.
     pub(super) fn copy_reachable(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
-        if let Some(recording) = self.recording() {
-            return recording.copy(to, from);
-        }
-        let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
-        let (target, source) = (to.address().place(), from.address().place());
-        // SAFETY: both spans are tracked, and the caller has checked the rest.
-        let copy = self
-            .timeline()?
-            .submit(touches, |raw, on| unsafe { raw.copy(on, target, source, to.len) });
-        copy.map(drop)
+        // SAFETY: the one row is all of both spans, and the caller has checked the rest.
+        unsafe { self.enqueue_copy(to, from, |on_host| Op::copy(to.len, on_host)) }
     }
 
     fn copy_row_bytes(&self, to: Span<'_>, from: Span<'_>, rows: Rows) -> Result<()> {
         apart(to, from)?;
-        let _span = trace::Span::on(self, || Work::Copy { bytes: rows.count * rows.width });
-        let touches = [to.touch(Access::Write), from.touch(Access::Read)].into_iter();
-        let (target, source): (Place, Place) = (to.address().place(), from.address().place());
-        let mut is_queued = false;
-        if self.recording().is_none() {
-            self.timeline()?.submit(touches, |raw, on| {
-                // SAFETY: both spans are tracked and apart, and hold every row.
-                is_queued = unsafe { raw.copy_rows(on, target, source, rows) }?;
-                Ok(())
-            })?;
+        let _traced = self.trace(|| Work::Copy { bytes: rows.count * rows.width });
+        if !self.is_capturing() {
+            // SAFETY: the stream reaches both spans, which are apart and hold every row.
+            return unsafe { self.enqueue_copy(to, from, |on_host| Op::Copy { rows, on_host }) };
         }
-        for row in 0..if is_queued { 0 } else { rows.count } {
+        (0..rows.count).try_for_each(|row| {
             let to = to.part(row * rows.to_pitch, rows.width);
-            self.copy_reachable(to, from.part(row * rows.from_pitch, rows.width))?;
-        }
-        Ok(())
+            self.copy_reachable(to, from.part(row * rows.from_pitch, rows.width))
+        })
+    }
+
+    /// # Safety
+    /// The stream reaches both spans, which are apart, and the copy keeps within them.
+    #[inline]
+    unsafe fn enqueue_copy<'a>(
+        &self,
+        to: Span<'a>,
+        from: Span<'a>,
+        op: impl FnOnce([bool; 2]) -> Op<'static>,
+    ) -> Result<()> {
+        let mut args = ArgList::new();
+        let on_host = [(to, Access::Write), (from, Access::Read)].map(|(span, access)| {
+            let host = span.address().on_host().map(|host| host.expose_provenance().get() as u64);
+            args.push_span(span, host.unwrap_or(span.address().on_device().0), access);
+            host.is_some()
+        });
+        // SAFETY: the arguments name both spans, and the caller has checked the rest.
+        unsafe { self.enqueue(&op(on_host), &args) }
     }
 
     /// Copies by way of the host, with a stream of its own for an end that this one does not reach.
@@ -192,14 +211,14 @@ impl Stream {
             if self.reaches(span) { Ok(self.clone()) } else { span.allocation.device.stream() }
         };
         let (writer, reader) = (stream_for(to)?, stream_for(from)?);
-        let mut bytes = transfer::reserve::<u8>(to.len.min(RELAY))?;
+        let mut bytes = host_vec::<u8>(to.len.min(RELAY))?;
         bytes.resize(to.len.min(RELAY), 0);
         for offset in (0..to.len).step_by(RELAY) {
             let piece = &mut bytes[..RELAY.min(to.len - offset)];
             let len = piece.len();
             // SAFETY: the piece is borrowed, and has that length.
             unsafe { reader.download_bytes(piece.as_mut_ptr().cast(), from.part(offset, len)) }?;
-            transfer::upload(&writer, to.part(offset, len), piece)?;
+            writer.upload_bytes(to.part(offset, len), piece)?;
         }
         // The copy is this stream's work, so its `synchronize` must cover it.
         if writer == *self { Ok(()) } else { self.wait(&writer.record()?) }

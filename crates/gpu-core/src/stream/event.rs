@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::order::Point;
-use crate::trace::{Span, Work};
+use crate::instrument::{Traced, Work};
+use crate::order::Position;
 use crate::{Result, Stream};
 
 /// The moment when a stream has finished the work queued before [`Stream::record`].
@@ -11,26 +11,30 @@ use crate::{Result, Stream};
 /// Buffers order streams by themselves, so events are needed only for other effects, and for the
 /// host to follow progress. The default event was never recorded, and counts as passed.
 #[derive(Clone, Default)]
-pub struct Event(pub(crate) Option<Point>);
+pub struct Event(pub(crate) Option<Position>);
 
 impl Event {
     /// Tells, without waiting, whether the event has passed.
     pub fn is_passed(&self) -> Result<bool> {
-        self.0.as_ref().map_or(Ok(true), Point::poll)
+        self.0.as_ref().map_or(Ok(true), Position::poll)
     }
 
     /// Waits until the event has passed.
     pub fn synchronize(&self) -> Result<()> {
-        let _span =
-            self.0.as_ref().map(|point| Span::on_driver(&point.timeline.driver, || Work::Wait));
-        self.0.as_ref().map_or(Ok(()), Point::wait)
+        let _traced = self
+            .0
+            .as_ref()
+            .map(|position| Traced::on_device(&position.timeline.context, || Work::Wait));
+        self.0.as_ref().map_or(Ok(()), Position::wait)
     }
 }
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Some(point) => write!(f, "Event({} on stream {})", point.count, point.timeline.id),
+            Some(position) => {
+                write!(f, "Event({} on stream {})", position.count, position.timeline.id)
+            }
             None => f.write_str("Event(not recorded)"),
         }
     }
@@ -40,18 +44,15 @@ impl fmt::Debug for Event {
 impl Stream {
     /// Marks the end of the work queued so far.
     pub fn record(&self) -> Result<Event> {
-        let timeline = self.timeline()?;
-        let point = timeline.point(timeline.submit(std::iter::empty(), |_, _| Ok(()))?);
-        point.record()?;
-        Ok(Event(Some(point)))
+        Ok(Event(Some(self.timeline()?.record()?)))
     }
 
     /// Makes all later work on this stream wait for the event. The host does not wait, unless the
-    /// event is from a device whose driver this one does not know.
+    /// event is from a device of another backend.
     pub fn wait(&self, event: &Event) -> Result<()> {
         match &event.0 {
-            Some(point) => self.timeline()?.submit_wait(point),
-            None => self.device().driver().check(),
+            Some(position) => self.timeline()?.submit_wait(position),
+            None => self.context().check(),
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use bytemuck::Pod;
 
-use crate::graph::Step;
+use crate::instrument::Work;
 use crate::memory::Span;
+use crate::operation::Op;
 use crate::order::Access;
-use crate::trace::{self, Work};
 use crate::value::Pattern;
-use crate::{ArgList, Result, SliceMut, Stream, transfer};
+use crate::{ArgList, Result, SliceMut, Stream};
 
 /// How much of a wide value's repetition is made on the host, before the device doubles it.
 const SEED: usize = 64 << 10;
@@ -20,26 +20,19 @@ impl Stream {
     }
 
     fn fill_bytes(&self, to: Span<'_>, value: &[u8]) -> Result<()> {
-        self.admit(to)?;
+        self.check_reaches(to)?;
         if to.len == 0 {
             return Ok(());
         }
-        let _span = trace::Span::on(self, || Work::Fill { bytes: to.len });
+        let _traced = self.trace(|| Work::Fill { bytes: to.len });
         let address = to.address().on_device();
-        let touch = [to.touch(Access::Write)].into_iter();
         if let Some((pattern, width)) = pattern(value, address.0 | to.len as u64) {
-            if let Some(recording) = self.recording() {
-                let (target, count) = (ArgList::of_spans([(to, Access::Write)]), to.len / width);
-                return recording.add(Some(Step::fill(self.device(), &target, pattern, count)?));
-            }
-            // SAFETY: the span is tracked, and `pattern` has checked its alignment and length.
-            let fill = self
-                .timeline()?
-                .submit(touch, |raw, on| unsafe { raw.fill(on, address, pattern, to.len / width) });
-            return fill.map(drop);
+            let (op, mut args) = (Op::Fill { pattern, count: to.len / width }, ArgList::new());
+            // SAFETY: the stream reaches the span, and `pattern` has checked its alignment.
+            return unsafe { self.enqueue(&op, args.push_span(to, address.0, Access::Write)) };
         }
         let seed = value.repeat(to.len.min(SEED).div_ceil(value.len()));
-        transfer::upload(self, to.part(0, seed.len()), &seed)?;
+        self.upload_bytes(to.part(0, seed.len()), &seed)?;
         let mut done = seed.len();
         while done < to.len {
             let len = done.min(to.len - done);

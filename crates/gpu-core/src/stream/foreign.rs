@@ -1,13 +1,13 @@
 //! Work that others queue on the stream's raw handle.
 
-use std::ffi::c_void;
+use std::sync::Arc;
 
 use crate::contract::RawDevice;
 use crate::driver::process;
-use crate::graph::Step;
-use crate::trace::{Span, Work};
+use crate::instrument::Work;
+use crate::operation::{Call, Op, Step};
 use crate::value::RawStream;
-use crate::{ArgList, Args, Error, ErrorKind, Grid, Kernel, LaunchOptions, Result, Stream};
+use crate::{ArgList, Args, ErrorKind, Result, Stream};
 
 /// Foreign work.
 impl Stream {
@@ -32,18 +32,16 @@ impl Stream {
         queue: impl FnOnce(&dyn RawDevice, RawStream) -> Result<T>,
     ) -> Result<T> {
         memory.with_list(|memory| {
-            self.admit_arguments(memory)?;
-            if let Some(recording) = self.recording() {
-                // SAFETY: the caller's promise.
-                return unsafe { recording.foreign(memory, queue) };
+            self.check_arguments(memory)?;
+            if let Some(capturing) = self.capturing() {
+                // SAFETY: the caller's terms are those of this method.
+                return unsafe { capturing.foreign(memory, queue) };
             }
-            let timeline = self.timeline()?;
-            let _span = Span::on(self, || Work::Foreign);
-            // Foreign work can wait for anything, so earlier work gets its mark first.
-            timeline.end().record()?;
+            let (timeline, context) = (&self.0.timeline, self.context());
+            let _traced = self.trace(|| Work::Foreign);
+            self.prepare_for_foreign(memory)?;
             timeline.submit(memory.touches(), |_, _| Ok(()))?;
-            let driver = self.device().driver();
-            let outcome = driver.run_foreign(|| queue(driver.raw(), timeline.raw));
+            let outcome = timeline.lend(|on| context.run_foreign(|| queue(context.raw(), on)));
             let counted = self.claim(memory);
             let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             outcome.and_then(|value| counted.map(|_| value))
@@ -56,12 +54,14 @@ impl Stream {
     /// after the last. The second claim keeps the memory alive even if it reports a fault.
     pub fn claim<'a>(&self, memory: impl Args<'a>) -> Result<()> {
         memory.with_list(|memory| {
-            let admitted = self.admit_arguments(memory);
-            if let Some(recording) = self.recording() {
-                return admitted.and_then(|()| recording.claim(memory));
+            let admitted = self.check_arguments(memory);
+            if let Some(capturing) = self.capturing() {
+                return admitted.and_then(|()| capturing.claim(memory));
             }
-            let timeline = self.timeline()?;
-            let counted = admitted.and_then(|()| timeline.submit(memory.touches(), |_, _| Ok(())));
+            let timeline = &self.0.timeline;
+            let counted = admitted
+                .and_then(|()| self.retain_if_captured(|| Step::keep(self.device(), memory)))
+                .and_then(|_| timeline.submit(memory.touches(), |_, _| Ok(())));
             counted.map(drop).inspect_err(|error| {
                 // `Device::fail` stops no work, so what is being claimed for may still be running.
                 if error.kind() == ErrorKind::DeviceFault && !process::in_callback() {
@@ -71,56 +71,28 @@ impl Stream {
         })
     }
 
-    /// Queues a kernel for generated code, which orders its own work and keeps its own memory alive.
-    ///
-    /// `args` has a pointer to the value of each parameter. The grid is checked, and they are not.
+    /// Queues a call's work, ordered by the memory among `args` as a launch is.
     ///
     /// # Safety
-    /// As for [`launch`](Self::launch) with every address given as a [`DevicePtr`](crate::DevicePtr).
-    /// There is a pointer for each parameter, and that many bytes can be read through it. In a
-    /// capture they are all initialised.
-    #[inline]
-    pub unsafe fn launch_raw(
-        &self,
-        kernel: &Kernel,
-        grid: Grid,
-        options: &LaunchOptions,
-        args: *const *const c_void,
-    ) -> Result<()> {
-        let args = match kernel.info().params.as_ref().map_or(0, Vec::len) {
-            0 if args.is_null() => &[],
-            count if args.is_null() => {
-                let name = kernel.name();
-                let message =
-                    format!("kernel `{name}` takes {count} arguments, but null was given");
-                return Err(Error::new(ErrorKind::InvalidLaunch, message));
+    /// The work is sound with these arguments, as [`launch`](Self::launch) asks of a kernel.
+    pub unsafe fn call<'a>(&self, call: impl Call, args: impl Args<'a>) -> Result<()> {
+        args.with_list(|args| {
+            self.check_arguments(args)?;
+            let _traced = if self.is_capturing() { None } else { self.trace(|| Work::Foreign) };
+            if !self.is_capturing() {
+                self.prepare_for_foreign(args)?;
             }
-            // SAFETY: the caller's promise.
-            count => unsafe { std::slice::from_raw_parts(args, count) },
-        };
-        self.admit_kernel(kernel)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.recording() {
-                None => self.queue_kernel(kernel, &grid, options, args, &[], std::iter::empty()),
-                Some(recording) => {
-                    recording.add(Step::launch(kernel, grid, options, &copied(kernel, args)?)?)
-                }
-            }
+            // SAFETY: the caller vouches for the work, and its memory is checked above.
+            unsafe { self.enqueue(&Op::Call(Arc::new(call)), args) }
+        })
+    }
+
+    /// Foreign work can wait for anything. Earlier work gets an event first, so that a stream which
+    /// needs that work does not come to wait for the foreign work too.
+    fn prepare_for_foreign(&self, memory: &ArgList<'_>) -> Result<()> {
+        match self.retain_if_captured(|| Step::keep(self.device(), memory))? {
+            true => Ok(()),
+            false => self.0.timeline.end().record(),
         }
     }
-}
-
-/// # Safety
-/// Each of the kernel's parameters can be read through its pointer.
-#[cold]
-unsafe fn copied(kernel: &Kernel, args: &[*const c_void]) -> Result<ArgList<'static>> {
-    let unknown = || Error::unsupported("capturing a raw launch with unknown parameters");
-    let mut list = ArgList::new();
-    for (param, &arg) in kernel.info().params.as_ref().ok_or_else(unknown)?.iter().zip(args) {
-        // SAFETY: the caller's promise.
-        let bytes = unsafe { std::slice::from_raw_parts(arg.cast(), param.size as usize) };
-        list.push_bytes(bytes, param.kind);
-    }
-    Ok(list)
 }

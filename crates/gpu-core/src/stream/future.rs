@@ -1,74 +1,38 @@
 //! Waiting in async code, on any executor.
 
+use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use bytemuck::Pod;
 
-use crate::sync::Mutex;
-use crate::{Event, Result, Slice, Stream};
+use crate::memory::host_vec;
+use crate::order::Completion;
+use crate::{Event, Result, Slice, Stream, transfer};
 
-/// Resolves once queued work has finished, or has failed.
+/// A future that resolves once queued work has finished, or has failed.
 ///
-/// It is woken by a host callback on a stream of its own, so nothing spins and no work is held up.
-/// Dropping it cancels nothing.
-#[derive(Debug)]
+/// Polling it never blocks, and it holds up no work. One thread for each device wakes all such
+/// futures. Dropping it cancels nothing.
 #[must_use = "a future does nothing unless it is awaited"]
-pub struct Passing {
-    event: Result<Event>,
-    signal: Option<Arc<Mutex<Signal>>>,
-}
-
-#[derive(Debug)]
-enum Signal {
-    Awaited(Waker),
-    Given,
-}
-
-/// It signals when dropped, since after a fault that is all that happens to a callback.
-struct Alarm(Arc<Mutex<Signal>>);
-
-impl Drop for Alarm {
-    fn drop(&mut self) {
-        let before = std::mem::replace(&mut *self.0.lock(), Signal::Given);
-        if let Signal::Awaited(waker) = before {
-            waker.wake();
-        }
-    }
-}
-
-impl Passing {
-    fn is_over(&mut self, waker: &Waker) -> Result<bool> {
-        let event = self.event.as_ref().map_err(Clone::clone)?;
-        let Some(point) = &event.0 else { return Ok(true) };
-        point.timeline.driver.check()?;
-        if let Some(signal) = &self.signal {
-            if let Signal::Awaited(known) = &mut *signal.lock() {
-                known.clone_from(waker);
-                return Ok(false);
-            }
-            return point.wait().map(|()| true);
-        }
-        if point.poll()? {
-            return Ok(true);
-        }
-        let signal = Arc::new(Mutex::new(Signal::Awaited(waker.clone())));
-        let alarm = Alarm(Arc::clone(&signal));
-        super::callback::after(point, move || drop(alarm))?;
-        self.signal = Some(signal);
-        Ok(false)
-    }
-}
+#[doc(alias = "CompletionFuture")]
+pub struct Passing(Result<Option<Completion>>);
 
 impl Future for Passing {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        match self.get_mut().is_over(context.waker()) {
-            Ok(false) => Poll::Pending,
-            outcome => Poll::Ready(outcome.map(drop)),
+        match &mut self.get_mut().0 {
+            Ok(Some(completion)) => completion.poll(context.waker()),
+            Ok(None) => Poll::Ready(Ok(())),
+            Err(error) => Poll::Ready(Err(error.clone())),
         }
+    }
+}
+
+impl fmt::Debug for Passing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Passing").finish_non_exhaustive()
     }
 }
 
@@ -77,7 +41,7 @@ impl IntoFuture for Event {
     type IntoFuture = Passing;
 
     fn into_future(self) -> Passing {
-        Passing { event: Ok(self), signal: None }
+        Passing(Ok(self.0.map(Completion::new)))
     }
 }
 
@@ -85,7 +49,7 @@ impl IntoFuture for Event {
 impl Stream {
     /// Resolves once all the work that is queued so far has finished.
     pub fn finished(&self) -> Passing {
-        Passing { event: self.record(), signal: None }
+        self.record().map_or_else(|error| Passing(Err(error)), Event::into_future)
     }
 
     /// Queues a download, and resolves to the elements.
@@ -97,7 +61,15 @@ impl Stream {
         Box::pin(async move {
             let pinned = pinned?;
             finished.await?;
-            Ok(pinned.into_vec()?)
+            let (elements, mut vector) = (pinned.read()?, host_vec::<T>(pinned.len())?);
+            let bytes = bytemuck::cast_slice::<T, u8>(elements);
+            // SAFETY: the vector has room for that many bytes, and the copy initialises all of them.
+            unsafe {
+                let room = std::slice::from_raw_parts_mut(vector.as_mut_ptr().cast(), bytes.len());
+                transfer::copy_on_host(pinned.device(), room, bytes);
+                vector.set_len(elements.len());
+            }
+            Ok(vector)
         })
     }
 }

@@ -3,21 +3,20 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::driver::Recorded;
-use crate::order::Point;
+use crate::order::{Position, RecordedEvent};
 use crate::{Error, ErrorKind, Result, Stream};
 
 /// A measurement that has begun. See [`Stream::timer`].
 pub struct Timer {
     stream: Stream,
-    start: Recorded,
+    start: RecordedEvent,
 }
 
 /// A measurement whose end is queued.
 pub struct Timing {
-    start: Recorded,
-    end: Recorded,
-    point: Point,
+    start: RecordedEvent,
+    end: RecordedEvent,
+    position: Position,
 }
 
 /// Timing.
@@ -27,20 +26,19 @@ impl Stream {
         Ok(Timer { start: self.note_time()?.0, stream: self.clone() })
     }
 
-    fn note_time(&self) -> Result<(Recorded, Point)> {
+    fn note_time(&self) -> Result<(RecordedEvent, Position)> {
         let timeline = self.timeline()?;
-        let point = timeline.end();
-        timeline.driver.check()?;
-        // SAFETY: `self` keeps the stream open, and the driver may be called.
-        Ok((unsafe { Recorded::on(&timeline.driver, timeline.raw, true) }?, point))
+        let position = timeline.end();
+        timeline.context.check()?;
+        Ok((timeline.record_timed()?, position))
     }
 }
 
 impl Timer {
     /// Queues the end of the measurement, without waiting.
     pub fn stop(self) -> Result<Timing> {
-        let (end, point) = self.stream.note_time()?;
-        Ok(Timing { start: self.start, end, point })
+        let (end, position) = self.stream.note_time()?;
+        Ok(Timing { start: self.start, end, position })
     }
 }
 
@@ -49,12 +47,12 @@ impl Timing {
     /// other streams can lengthen it. GPUs resolve about a microsecond.
     pub fn elapsed(&self) -> Result<Duration> {
         // SAFETY: both events are alive, timed and recorded, and the later one is waited for.
-        let time = self.point.timeline.driver.call(|raw| unsafe {
+        let time = self.position.timeline.context.call(|raw| unsafe {
             raw.synchronize_event(self.end.raw())?;
             raw.elapsed(self.start.raw(), self.end.raw())
         })?;
-        self.point.note_passed();
-        self.point.timeline.driver.unless_failed(Ok(time))
+        self.position.note_complete();
+        self.position.timeline.context.unless_failed(Ok(time))
     }
 }
 
@@ -62,15 +60,15 @@ impl Timing {
 impl Timing {
     /// Tells, without waiting, whether the timed work has ended.
     pub fn is_passed(&self) -> Result<bool> {
-        let driver = &self.point.timeline.driver;
+        let driver = &self.position.timeline.context;
         // SAFETY: the event is alive.
         driver.unless_failed(driver.call(|raw| unsafe { raw.query_event(self.end.raw()) }))
     }
 
     /// Waits for both, and gives the device's time from the start of `earlier` to the start of this.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        let driver = &self.point.timeline.driver;
-        if !std::sync::Arc::ptr_eq(driver, &earlier.point.timeline.driver) {
+        let driver = &self.position.timeline.context;
+        if !std::sync::Arc::ptr_eq(driver, &earlier.position.timeline.context) {
             return Err(Error::new(ErrorKind::WrongDevice, "the timings are of two devices"));
         }
         self.elapsed().and(earlier.elapsed())?;

@@ -1,15 +1,15 @@
-//! The stages and threads that copies share. A lane is one stage, worked by one thread.
+//! The staging buffers and threads that large copies share. A lane is one such buffer, which one
+//! thread fills or empties.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-use super::stage::Stage;
+use super::stage::{self, Stage};
 use crate::Result;
-use crate::driver::Driver;
-use crate::memory::{Space, Supply};
-use crate::order::Timeline;
+use crate::allocator::{Space, Supply};
+use crate::order::{Context, Timeline};
 use crate::sync::Mutex;
 
 /// The bytes of one lane.
@@ -37,9 +37,9 @@ pub(super) struct Helpers<'a> {
 }
 
 impl Lanes {
-    pub(super) fn new(driver: &Arc<Driver>) -> Self {
+    pub(super) fn new(context: &Arc<Context>) -> Self {
         Self {
-            supply: Supply::new(driver, Space::Pinned, MOST_LANES * LANE),
+            supply: Supply::new(context, Space::Pinned, MOST_LANES * LANE),
             free: Mutex::default(),
             helpers: OnceLock::new(),
             helpers_are_taken: AtomicBool::new(false),
@@ -47,7 +47,7 @@ impl Lanes {
     }
 
     pub(super) fn reserved(&self) -> usize {
-        self.supply.reserved.load(Ordering::Relaxed)
+        self.supply.reserved()
     }
 
     /// An idle lane, else a new one, else one that only `timeline` keeps busy. A copy never waits
@@ -56,7 +56,7 @@ impl Lanes {
         let lend = |stage| Lane { lanes: self, stage: Some(stage) };
         let behind = |timeline| {
             let mut free = self.free.lock();
-            let is_behind = |stage: &mut Stage| stage.pending.get_mut().are_behind(timeline);
+            let is_behind = |stage: &mut Stage| stage.pending.get_mut().need_no_wait_on(timeline);
             let index = free.iter_mut().rposition(is_behind)?;
             Some(lend(free.remove(index)))
         };
@@ -65,13 +65,14 @@ impl Lanes {
         }
         let pending: Vec<_> =
             self.free.lock().iter_mut().map(|stage| stage.pending.get_mut().clone()).collect();
-        for points in pending {
-            points.poll()?;
-        }
+        stage::refresh(pending, timeline)?;
         if let Some(lane) = behind(None) {
             return Ok(Some(lane));
         }
-        Ok(Stage::new(&self.supply, LANE)?.map(lend).or_else(|| behind(Some(timeline))))
+        Ok(Stage::allocate(&self.supply, 1, LANE)?
+            .pop()
+            .map(lend)
+            .or_else(|| behind(Some(timeline))))
     }
 
     /// The helper threads, unless another copy has them or there are no cores for any.
@@ -90,7 +91,7 @@ impl Lanes {
 
 impl Drop for Lanes {
     fn drop(&mut self) {
-        if self.supply.driver.is_forked() {
+        if self.supply.context.is_forked() {
             std::mem::forget(self.helpers.take());
         }
     }

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
-use super::host_memory::copy;
+use super::host_copy::copy;
 use super::lanes::{LANE, Lane, Lanes};
 use super::plan::Plan;
 use crate::memory::Span;
-use crate::order::{Access, Point, Timeline};
+use crate::order::{Access, Position, Timeline};
 use crate::sync::Mutex;
 use crate::{Error, Result};
 
@@ -28,17 +28,17 @@ pub(super) fn upload(
     let pieces = Mutex::new(from.chunks(plan.piece).enumerate());
     let next = || pieces.lock().next();
     let work = |lane: &Lane<'_>, ()| {
-        let mut queued = VecDeque::<Point>::new();
+        let mut queued = VecDeque::<Position>::new();
         for (turn, (index, piece)) in std::iter::from_fn(next).enumerate() {
             if turn >= slots {
-                queued.pop_front().map_or(Ok(()), |point| point.wait())?;
+                queued.pop_front().map_or(Ok(()), |position| position.wait())?;
             }
             let offset = turn % slots * plan.piece;
             let bytes = lane.bytes(offset, piece.len());
             // SAFETY: the lane is this thread's, and the slot's last copy has passed.
             let count = unsafe {
                 copy(bytes, piece.as_ptr(), piece.len(), plan.past_cache);
-                lane.queue(
+                lane.enqueue(
                     timeline,
                     offset,
                     to.part(index * plan.piece, piece.len()),
@@ -46,9 +46,9 @@ pub(super) fn upload(
                 )?
             };
             queued.push_back(if from.len() > LANE {
-                timeline.pin_down(count)
+                timeline.record_after(count)
             } else {
-                timeline.point(count)
+                timeline.position(count)
             });
         }
         Ok(())
@@ -75,13 +75,14 @@ pub(super) fn download<'a>(
         let Some((index, piece)) = pieces.lock().next() else { return Ok(None) };
         let part = from.part(index * plan.piece, piece.len());
         // SAFETY: the lane is on loan, and a slot is used again only after it has been read out.
-        let count = unsafe { lane.queue(timeline, offset, part, Access::Read) }?;
-        Ok(Some((piece, offset, timeline.pin_down(count))))
+        let count = unsafe { lane.enqueue(timeline, offset, part, Access::Read) }?;
+        Ok(Some((piece, offset, timeline.record_after(count))))
     };
-    let work = |lane: &Lane<'_>, mut current: Option<(&'a mut [MaybeUninit<u8>], usize, Point)>| {
+    let work = |lane: &Lane<'_>,
+                mut current: Option<(&'a mut [MaybeUninit<u8>], usize, Position)>| {
         let mut following = request(lane, plan.piece)?;
-        while let Some((piece, offset, point)) = current {
-            point.wait()?;
+        while let Some((piece, offset, position)) = current {
+            position.wait()?;
             // SAFETY: the copy into the slot has passed.
             unsafe { read_out(lane, offset, piece, plan.past_cache) };
             (current, following) = (following, request(lane, offset)?);
@@ -95,6 +96,26 @@ pub(super) fn download<'a>(
     spread(lanes, timeline, plan.lanes, |lane| request(lane, 0), work)
 }
 
+/// The lengths are equal.
+pub(super) fn copy_on_host(lanes: &Lanes, to: &mut [MaybeUninit<u8>], from: &[u8]) {
+    assert_eq!(to.len(), from.len());
+    let plan = Plan::download(from.len());
+    let pieces = Mutex::new(to.chunks_mut(plan.piece).zip(from.chunks(plan.piece)));
+    let work = || {
+        for (to, from) in std::iter::from_fn(|| pieces.lock().next()) {
+            // SAFETY: both are borrowed, one of them exclusively, and they have the same length.
+            unsafe { copy(to.as_mut_ptr().cast(), from.as_ptr(), from.len(), plan.past_cache) };
+        }
+    };
+    let Some(helpers) = (plan.lanes > 1).then(|| lanes.helpers()).flatten() else { return work() };
+    helpers.threads.in_place_scope(|scope| {
+        for _ in 1..plan.lanes.min(helpers.threads.current_num_threads() + 1) {
+            scope.spawn(|_| work());
+        }
+        work();
+    });
+}
+
 fn download_whole(
     lanes: &Lanes,
     timeline: &Arc<Timeline>,
@@ -105,7 +126,7 @@ fn download_whole(
     // SAFETY: the lane is on loan, and what is pending on it precedes this copy on the stream. The
     // caller keeps the stream open, and after the wait the copy has passed.
     unsafe {
-        lane.queue(timeline, 0, from, Access::Read)?;
+        lane.enqueue(timeline, 0, from, Access::Read)?;
         timeline.synchronize()?;
         read_out(&lane, 0, to, false);
     }
@@ -123,7 +144,7 @@ unsafe fn read_out(lane: &Lane<'_>, offset: usize, to: &mut [MaybeUninit<u8>], p
 /// Waits until the stream could start the copy, so that one thread spins meanwhile and not a dozen.
 fn catch_up(timeline: &Arc<Timeline>, span: Span<'_>, access: Access) -> Result<()> {
     let count = timeline.submit([span.touch(access)].into_iter(), |_, _| Ok(()))?;
-    if timeline.is_idle()? { Ok(()) } else { timeline.point(count).wait() }
+    if timeline.is_idle()? { Ok(()) } else { timeline.position(count).wait() }
 }
 
 /// Runs `start` and then `work` on up to `wanted` lanes: `start` here, and `work` on a thread each.

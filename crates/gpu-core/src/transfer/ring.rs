@@ -1,119 +1,136 @@
-//! Small uploads: the bytes are set down in a pinned ring, and the call returns at once.
+//! Small uploads. Their bytes are staged in pinned memory, so the call returns without waiting.
+//!
+//! The memory is divided into chunks, and each stream fills chunks of its own. So a stream that is
+//! held up keeps only the chunks that it has filled, and no upload ever waits for another stream.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use super::host_memory::copy;
-use super::stage::Stage;
+use super::host_copy::copy;
+use super::stage::{self, Stage};
 use crate::Result;
-use crate::driver::Driver;
-use crate::memory::{Space, Span, Supply};
-use crate::order::{Access, Timeline};
+use crate::allocator::{Space, Supply};
+use crate::memory::Span;
+use crate::order::{Access, Context, Position, Positions, Timeline};
 use crate::sync::Mutex;
 
 /// The largest upload that counts as small.
 pub(super) const LARGEST: usize = 1 << 20;
-const STAGE: usize = 1 << 20;
-/// Uploads wait for the device only when this much of them is unfinished.
-const CAPACITY: usize = 16 * STAGE;
-/// A longer upload is cut into pieces, so that the device reads one while the next is set down.
-const PIECE: usize = 256 << 10;
-/// Below this, the device gets the bytes sooner from the cache than by way of memory.
+/// A longer upload takes several chunks, so that the device reads one while the next is filled.
+const CHUNK: usize = 256 << 10;
+const CHUNKS: usize = 64;
+const CHUNKS_PER_ALLOCATION: usize = 4;
+/// Below this, the device gets the bytes sooner from the processor's cache than from memory.
 const STREAMED: usize = 24 << 10;
 
 pub(super) struct Ring {
     supply: Arc<Supply>,
-    state: Mutex<State>,
+    /// The one that was taken or used last comes last.
+    chunks: Mutex<Vec<Chunk>>,
 }
 
-#[derive(Default)]
-struct State {
-    /// The stage being filled, and how much of it is given out.
-    current: Option<(Arc<Stage>, usize)>,
-    /// Oldest first. An upload that has not yet queued its copy holds a second reference.
-    full: VecDeque<Arc<Stage>>,
+struct Chunk {
+    /// An upload that has not yet enqueued its copy holds a second reference.
+    stage: Arc<Stage>,
+    used: usize,
+    /// The id of the timeline that fills it.
+    stream: u64,
+}
+
+impl Chunk {
+    fn is_idle(&mut self) -> bool {
+        Arc::get_mut(&mut self.stage).is_some_and(|it| it.pending.get_mut().need_no_wait_on(None))
+    }
+
+    fn take(&mut self, len: usize) -> Option<(Arc<Stage>, usize)> {
+        let offset = Some(self.used).filter(|used| len <= CHUNK - used)?;
+        self.used += len.next_multiple_of(64);
+        Some((Arc::clone(&self.stage), offset))
+    }
 }
 
 impl Ring {
-    pub(super) fn new(driver: &Arc<Driver>) -> Self {
-        Self { supply: Supply::new(driver, Space::Pinned, CAPACITY), state: Mutex::default() }
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        Self {
+            supply: Supply::new(context, Space::Pinned, CHUNKS * CHUNK),
+            chunks: Mutex::default(),
+        }
     }
 
     pub(super) fn reserved(&self) -> usize {
-        self.supply.reserved.load(Relaxed)
+        self.supply.reserved()
     }
 
-    /// Gives `false` where no memory can be pinned.
+    /// Tells how many bytes it has staged. That is fewer than all where other streams hold the ring.
     pub(super) fn upload(
         &self,
         timeline: &Arc<Timeline>,
         to: Span<'_>,
         from: &[u8],
-    ) -> Result<bool> {
-        for (index, piece) in from.chunks(PIECE).enumerate() {
-            let Some((stage, offset)) = self.reserve(piece.len())? else { return Ok(false) };
+    ) -> Result<usize> {
+        for (done, piece) in (0..).step_by(CHUNK).zip(from.chunks(CHUNK)) {
+            let Some((stage, offset)) = self.reserve(timeline, piece.len())? else {
+                return Ok(done);
+            };
             let bytes = stage.bytes(offset, piece.len());
-            // SAFETY: these bytes are reserved for this piece until the stage
-            // has no other holder and its copies have passed.
+            // SAFETY: these bytes are reserved for this piece until the stage has no other holder
+            // and its copies have completed.
             unsafe {
                 copy(bytes, piece.as_ptr(), piece.len(), piece.len() >= STREAMED);
-                stage.queue(
-                    timeline,
-                    offset,
-                    to.part(index * PIECE, piece.len()),
-                    Access::Write,
-                )?;
+                stage.enqueue(timeline, offset, to.part(done, piece.len()), Access::Write)?;
             }
         }
-        Ok(true)
+        Ok(from.len())
     }
 
-    fn reserve(&self, len: usize) -> Result<Option<(Arc<Stage>, usize)>> {
+    fn reserve(&self, timeline: &Timeline, len: usize) -> Result<Option<(Arc<Stage>, usize)>> {
         loop {
-            let mut state = self.state.lock();
-            if let Some((stage, used)) = &mut state.current {
-                // Pages that were used just now are still in the host's and the device's caches.
-                if Arc::get_mut(stage).is_some_and(|own| own.pending.get_mut().are_behind(None)) {
-                    *used = 0;
-                }
-                if len <= STAGE - *used {
-                    let offset = *used;
-                    *used += len.next_multiple_of(64);
-                    return Ok(Some((Arc::clone(stage), offset)));
-                }
+            if let Some(room) = self.take_ready(timeline.id, len) {
+                return Ok(Some(room));
             }
-            let filled = state.current.take();
-            state.full.extend(filled.map(|(stage, _)| stage));
-            drop(state);
-
-            let Some(empty) = self.empty_stage()? else {
-                if self.reserved() == 0 {
-                    return Ok(None);
-                }
-                // It never waits for one stage in particular, whose stream may be held up for good.
-                std::thread::sleep(Duration::from_micros(50));
-                continue;
-            };
-            let mut state = self.state.lock();
-            match state.current {
-                None => state.current = Some((empty, 0)),
-                Some(_) => state.full.push_front(empty),
+            stage::refresh(self.pending(|_| true), timeline)?;
+            if let Some(room) = self.take_ready(timeline.id, len) {
+                return Ok(Some(room));
+            }
+            let new = Stage::allocate(&self.supply, CHUNKS_PER_ALLOCATION, CHUNK)?;
+            if !new.is_empty() {
+                let chunk = |stage| Chunk { stage: Arc::new(stage), used: 0, stream: 0 };
+                self.chunks.lock().extend(new.into_iter().map(chunk));
+            } else if let Some(oldest) = self.oldest_if_hoarding(timeline.id) {
+                oldest.wait()?;
+            } else {
+                return Ok(self.chunks.lock().iter_mut().find_map(|chunk| chunk.take(len)));
             }
         }
     }
 
-    /// A stage whose copies have finished, or else a new one.
-    fn empty_stage(&self) -> Result<Option<Arc<Stage>>> {
-        let count = self.state.lock().full.len();
-        for _ in 0..count {
-            let Some(mut stage) = self.state.lock().full.pop_front() else { break };
-            if Arc::get_mut(&mut stage).is_some() && stage.poll()? {
-                return Ok(Some(stage));
+    /// Room in the stream's current chunk, or else in an idle one.
+    fn take_ready(&self, stream: u64, len: usize) -> Option<(Arc<Stage>, usize)> {
+        let mut chunks = self.chunks.lock();
+        if let Some(current) = chunks.iter_mut().rfind(|chunk| chunk.stream == stream) {
+            // Pages that were used just now are still in the host's and the device's caches.
+            if current.is_idle() {
+                current.used = 0;
             }
-            self.state.lock().full.push_back(stage);
+            if let Some(room) = current.take(len) {
+                return Some(room);
+            }
         }
-        Ok(Stage::new(&self.supply, STAGE)?.map(Arc::new))
+        let index = chunks.iter_mut().rposition(Chunk::is_idle)?;
+        let Chunk { stage, .. } = chunks.remove(index);
+        chunks.push(Chunk { stage, used: 0, stream });
+        chunks.last_mut()?.take(len)
+    }
+
+    fn pending(&self, filter: impl Fn(&&Chunk) -> bool) -> Vec<Positions> {
+        let chunks = self.chunks.lock();
+        chunks.iter().filter(filter).map(|chunk| chunk.stage.pending.lock().clone()).collect()
+    }
+
+    /// The stream's oldest unfinished copy, if its unfinished copies fill half of the ring.
+    fn oldest_if_hoarding(&self, stream: u64) -> Option<Position> {
+        let own = self.pending(|chunk| chunk.stream == stream).into_iter().flatten();
+        let own: Vec<_> = own.filter(|it| it.timeline.id == stream && !it.is_complete()).collect();
+        let is_hoarding = 2 * own.len() * CHUNK >= self.reserved();
+        own.into_iter().min_by_key(|position| position.count).filter(|_| is_hoarding)
     }
 }

@@ -164,7 +164,8 @@ impl Linker {
     /// is worded to follow the step's name.
     fn accesses(&self, step: &Step) -> Result<Vec<Access>> {
         let whole = |space, is_written| Access { space, bytes: 0..u64::MAX, is_written };
-        let mut all: Vec<_> = step.memory().map(|(id, is)| whole(Space::Real(id), is)).collect();
+        let real = |(id, bytes, is_written)| Access { space: Space::Real(id), bytes, is_written };
+        let mut all: Vec<_> = step.memory().map(real).collect();
         for hole in step.holes() {
             let (value, is_written) = (hole.slot as usize, hole.is_written);
             let bytes = hole.offset..hole.offset + hole.len;

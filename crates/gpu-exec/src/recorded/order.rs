@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use gpu_core::RangeMap;
+
 /// For how many chains a step remembers what it comes after. Forgetting costs a needless edge.
 const REMEMBERED: usize = 16;
 
@@ -37,34 +39,23 @@ struct Uses {
     reads: Vec<usize>,
 }
 
-/// Each entry holds from its key up to the next one's.
 #[derive(Default)]
-struct History(BTreeMap<(Space, u64), Uses>);
+struct History(BTreeMap<Space, RangeMap<Uses>>);
 
 impl History {
     /// Notes an access, and adds the steps that it conflicts with.
     fn note(&mut self, step: usize, access: &Access, conflicts: &mut Vec<usize>) {
-        let [start, end] = [access.bytes.start, access.bytes.end].map(|at| (access.space, at));
-        self.split(end);
-        self.split(start);
-        if access.is_written && start < end {
-            let covered: Vec<_> = self.0.range(start..end).map(|(&key, _)| key).collect();
-            for uses in covered.iter().filter_map(|key| self.0.remove(key)) {
-                conflicts.extend(uses.write.into_iter().chain(uses.reads));
-            }
-            self.0.insert(start, Uses { write: Some(step), reads: Vec::new() });
+        let (map, bytes) = (self.0.entry(access.space).or_default(), access.bytes.clone());
+        if access.is_written {
+            let written = Uses { write: Some(step), reads: Vec::new() };
+            map.replace(bytes, written, |_, old| {
+                conflicts.extend(old.write.into_iter().chain(old.reads))
+            });
         } else {
-            for (_, uses) in self.0.range_mut(start..end) {
+            for uses in map.update(bytes) {
                 conflicts.extend(uses.write);
                 uses.reads.push(step);
             }
-        }
-    }
-
-    fn split(&mut self, at: (Space, u64)) {
-        if !self.0.contains_key(&at) {
-            let before = self.0.range((at.0, 0)..at).next_back();
-            self.0.insert(at, before.map(|(_, uses)| uses.clone()).unwrap_or_default());
         }
     }
 }

@@ -26,7 +26,7 @@ struct State {
 
 struct Entry {
     len: u64,
-    /// `None` for memory that the caller owns.
+    /// `None` for memory that the caller owns, and for mapped pages.
     block: Option<Block>,
 }
 
@@ -41,21 +41,31 @@ impl Heap {
     }
 
     pub(crate) fn alloc(&self, len: usize) -> Result<DevicePtr> {
-        let mut state = unpoisoned(self.state.lock());
-        let (wanted, free) = (len as u64, self.limit - state.used);
-        let refusal = |cause: &str| {
-            Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {len} bytes: {cause}"))
+        self.charge(len)?;
+        let Some(block) = Block::new(len.saturating_add(2 * self.margin)) else {
+            self.refund(len);
+            return Err(refusal(len, "the system has too little memory"));
         };
-        if wanted > free {
-            return Err(refusal(&format!("{free} of {} are free", self.limit)));
-        }
-        let block = Block::new(len.saturating_add(2 * self.margin));
-        let block = block.ok_or_else(|| refusal("the system has too little memory"))?;
         let address =
             DevicePtr(block.start.offset(self.margin).0.next_multiple_of(ALIGNMENT as u64));
-        state.used += wanted;
-        state.ranges.insert(address, Entry { len: wanted, block: Some(block) });
+        let entry = Entry { len: len as u64, block: Some(block) };
+        unpoisoned(self.state.lock()).ranges.insert(address, entry);
         Ok(address)
+    }
+
+    /// Counts `len` bytes against the limit.
+    pub(crate) fn charge(&self, len: usize) -> Result<()> {
+        let mut state = unpoisoned(self.state.lock());
+        let free = self.limit - state.used;
+        if len as u64 > free {
+            return Err(refusal(len, &format!("{free} of {} are free", self.limit)));
+        }
+        state.used += len as u64;
+        Ok(())
+    }
+
+    pub(crate) fn refund(&self, len: usize) {
+        unpoisoned(self.state.lock()).used -= len as u64;
     }
 
     pub(crate) fn register(&self, address: DevicePtr, len: usize) {
@@ -71,15 +81,32 @@ impl Heap {
         }
     }
 
-    pub(crate) fn range_around(&self, address: DevicePtr) -> Option<Range<u64>> {
+    /// The range that has `address`. With `joins`, adjacent mappings count as one range.
+    pub(crate) fn range_around(&self, address: DevicePtr, joins: bool) -> Option<Range<u64>> {
         let state = unpoisoned(self.state.lock());
-        let (start, entry) = state.ranges.range(..=address).next_back()?;
-        Some(start.0..start.0 + entry.len).filter(|range| range.contains(&address.0))
+        let mut before = state.ranges.range(..=address).rev();
+        let (start, entry) = before.next()?;
+        let mut range = Some(start.0..start.0 + entry.len).filter(|it| it.contains(&address.0))?;
+        if joins && entry.block.is_none() {
+            while let Some((start, _)) =
+                before.next().filter(|(at, it)| at.0 + it.len == range.start)
+            {
+                range.start = start.0;
+            }
+            while let Some(next) = state.ranges.get(&DevicePtr(range.end)) {
+                range.end += next.len;
+            }
+        }
+        Some(range)
     }
 
     pub(crate) fn info(&self) -> MemoryInfo {
         MemoryInfo::new(self.limit - unpoisoned(self.state.lock()).used, self.limit)
     }
+}
+
+fn refusal(len: usize, cause: &str) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {len} bytes: {cause}"))
 }
 
 impl Block {

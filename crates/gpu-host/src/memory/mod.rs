@@ -1,9 +1,13 @@
 //! Device memory, which is the process's own, and the work that moves it.
 
 mod heap;
+#[cfg(unix)]
+mod pages;
 mod transfer;
 
 pub(crate) use heap::Heap;
+#[cfg(unix)]
+pub(crate) use pages::Pages;
 pub(crate) use transfer::{Fill, Transfer};
 
 use gpu_core::DevicePtr;

@@ -1,4 +1,5 @@
-//! Keeps calls that wait for the whole device apart from the driver's captures, which they spoil.
+//! Keeps calls that wait for the whole device from running during a capture in the driver, which
+//! they would invalidate.
 
 use std::sync::{Condvar, PoisonError};
 
@@ -6,7 +7,7 @@ use crate::sync::Mutex;
 
 #[derive(Default)]
 pub(crate) struct Captures {
-    /// How many captures are under way, and how many such calls.
+    /// How many captures are under way, and how many device-wide calls.
     counts: Mutex<[usize; 2]>,
     changed: Condvar,
 }
@@ -14,7 +15,8 @@ pub(crate) struct Captures {
 pub(crate) struct Turn<'a>(&'a Captures, usize);
 
 impl Captures {
-    /// Waits for such calls to end, and allows no new one until the result is dropped.
+    /// Begins a capture. It waits for device-wide calls to end, and allows no new one until the
+    /// result is dropped.
     pub(crate) fn begin(&self) -> Turn<'_> {
         let mut counts = self.counts.lock();
         counts[0] += 1;
@@ -23,7 +25,7 @@ impl Captures {
         Turn(self, 0)
     }
 
-    /// Allows such a call, unless a capture is under way.
+    /// Allows a device-wide call, unless a capture is under way.
     pub(crate) fn unless_capturing(&self) -> Option<Turn<'_>> {
         let mut counts = self.counts.lock();
         (counts[0] == 0).then(|| {

@@ -1,17 +1,14 @@
 //! Another library's work that is queued anew at every run.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::Step;
 use crate::contract::RawDevice;
 use crate::driver::Driver;
-use crate::trace::{Span, Work};
 use crate::value::RawStream;
-use crate::{Args, Error, ErrorKind, Result, Stream, unwind};
+use crate::{Error, ErrorKind, Result, unwind};
 
 /// Another library's work, such as a collective, that a capture or an executable calls for at every
-/// run, between the graphs of the steps around it. Unlike [`Stream::foreign`], it thus works on
+/// run, between the graphs of the steps around it. Unlike [`Stream::foreign`](crate::Stream::foreign), it thus works on
 /// every backend, and on each run's addresses.
 ///
 /// Its `Debug` text stands for it in an executable's fingerprint, so it is the same in every process.
@@ -21,7 +18,7 @@ pub trait Call: fmt::Debug + Send + Sync + 'static {
 
     /// Queues the work. `args` has the values of the arguments, each starting at a whole word.
     ///
-    /// The device is current, and the stream and the arguments' memory are locked, so it uses only
+    /// The device is current, and the stream is locked, so it uses only
     /// the raw handles. The runtime may drop `self` before the work has run.
     ///
     /// # Safety
@@ -47,31 +44,4 @@ pub(super) unsafe fn make(
         let name = unwind::contain(|| format!("{call:?}")).unwrap_or_else(|| "a call".into());
         Err(Error::new(ErrorKind::Other, format!("{name} panicked")))
     })
-}
-
-/// Calls.
-impl Stream {
-    /// Queues a call's work, ordered by the memory among `args` as a launch is.
-    ///
-    /// # Safety
-    /// The work is sound with these arguments, as [`launch`](Self::launch) asks of a kernel.
-    pub unsafe fn call<'a>(&self, call: impl Call, args: impl Args<'a>) -> Result<()> {
-        args.with_list(|args| {
-            self.admit_arguments(args)?;
-            if let Some(recording) = self.recording() {
-                return recording.add(Some(Step::call(self.device(), Arc::new(call), args)?));
-            }
-            let timeline = self.timeline()?;
-            let _span = Span::on(self, || Work::Foreign);
-            timeline.end().record()?;
-            let mut outcome = Ok(());
-            // A call that fails may have queued a part, and so is counted.
-            timeline.submit(args.touches(), |_, on| {
-                // SAFETY: the caller's promise, and `submit` orders and keeps the memory.
-                outcome = unsafe { make(&call, &timeline.driver, on, &args.words) };
-                Ok(())
-            })?;
-            outcome
-        })
-    }
 }

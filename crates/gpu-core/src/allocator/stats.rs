@@ -19,9 +19,9 @@ pub struct MemoryStats {
 }
 
 /// Prints a size exactly, and for large ones readably too.
-pub(crate) struct Bytes(pub(crate) u64);
+pub(crate) struct ByteCount(pub(crate) u64);
 
-impl fmt::Display for Bytes {
+impl fmt::Display for ByteCount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes", self.0)?;
         match [(40, "TiB"), (30, "GiB"), (20, "MiB")].iter().find(|(bits, _)| self.0 >> bits > 0) {

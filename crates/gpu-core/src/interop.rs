@@ -1,20 +1,13 @@
 //! Raw handles, both ways: lending the runtime's to another library, and using that library's.
 
-use std::any::Any;
-
 use bytemuck::Pod;
 
-use crate::memory::{Address, Allocation, Origin, byte_len};
-use crate::sync::Mutex;
+use crate::allocator::Address;
+use crate::contract::RawDevice;
+use crate::driver::keeper as boxed;
+use crate::memory::{Allocation, Origin, byte_len};
 use crate::value::{RawEvent, RawKernel, RawModule, RawStream};
 use crate::{Device, DevicePtr, Error, Event, Kernel, Module, Result, Stream, View};
-
-/// What keeps another library's handle valid. It is dropped when the runtime is done with that.
-pub(crate) type Keeper = Box<dyn Any + Send + Sync>;
-
-fn boxed(keeper: impl Send + 'static) -> Keeper {
-    Box::new(Mutex::new(keeper))
-}
 
 /// Another library's handles. The runtime never destroys one. It drops the `keeper`, on a thread of
 /// its own, once it has no handle left and its work has ended; that must not call into the device.
@@ -28,7 +21,7 @@ impl Device {
         raw: RawStream,
         keeper: impl Send + 'static,
     ) -> Result<Stream> {
-        self.driver().check()?;
+        self.context().check()?;
         Ok(Stream::adopt(self, raw, boxed(keeper)))
     }
 
@@ -45,7 +38,7 @@ impl Device {
         len: usize,
         keeper: impl Send + 'static,
     ) -> Result<View<T>> {
-        self.driver().check()?;
+        self.context().check()?;
         if byte_len::<T>(len)? > 0 && address == DevicePtr::NULL
             || !address.0.is_multiple_of(align_of::<T>() as u64)
         {
@@ -53,7 +46,11 @@ impl Device {
             return Err(Error::invalid(format!("{address:?} is not the address of `{name}`s")));
         }
         let origin = Origin::Adopted(boxed(keeper));
-        Ok(View::new(Allocation::new(self, Address::Device(address), origin), 0, len))
+        Ok(View::new(
+            Allocation::new(self, Address::Device(address), byte_len::<T>(len)?, origin),
+            0,
+            len,
+        ))
     }
 
     /// Finds kernels and variables, by their exact symbols, in another library's module.
@@ -65,7 +62,7 @@ impl Device {
         raw: RawModule,
         keeper: impl Send + 'static,
     ) -> Result<Module> {
-        self.driver().check()?;
+        self.context().check()?;
         Ok(Module::adopt(self, raw, boxed(keeper)))
     }
 }
@@ -75,7 +72,7 @@ impl Stream {
     /// The backend's handle, valid while the stream is. Work that is queued on it is not tracked:
     /// see [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> Result<RawStream> {
-        self.timeline().map(|timeline| timeline.raw)
+        self.driver_timeline().map(|timeline| timeline.expose())
     }
 
     /// Makes later work wait for what another library's event stands for now.
@@ -83,8 +80,13 @@ impl Stream {
     /// # Safety
     /// It is a live event of this device's backend.
     pub unsafe fn wait_raw(&self, event: RawEvent) -> Result<()> {
-        // SAFETY: the caller's promise, and the stream is open.
-        self.timeline()?.submit_blocking(|raw, on| unsafe { raw.wait_event(on, event) })
+        // SAFETY: the caller keeps the event alive, and `self` keeps the stream open.
+        let wait = |raw: &dyn RawDevice, on| unsafe { raw.wait_event(on, event) };
+        let timeline = self.driver_timeline()?;
+        match self.is_captured_by_owner()? {
+            true => timeline.submit(std::iter::empty(), wait).map(drop),
+            false => timeline.submit_blocking(wait),
+        }
     }
 
     /// Makes another library's event stand for the work queued so far.
@@ -93,9 +95,9 @@ impl Stream {
     /// It is a live event of this device and its context, which no other thread is using.
     pub unsafe fn record_raw(&self, event: RawEvent) -> Result<()> {
         // SAFETY: the caller's promise, and the stream is open.
-        let record =
-            |raw: &dyn crate::contract::RawDevice, on| unsafe { raw.record_event(on, event) };
-        self.timeline()?.submit(std::iter::empty(), record).map(drop)
+        let record = |raw: &dyn RawDevice, on| unsafe { raw.record_event(on, event) };
+        self.is_captured_by_owner()?;
+        self.driver_timeline()?.submit(std::iter::empty(), record).map(drop)
     }
 }
 

@@ -1,0 +1,110 @@
+//! A listing of where a cache's memory has gone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use super::free_ranges::{FreeRanges, HOST};
+use super::{Cache, MemoryStats};
+
+/// Every range of device memory that the allocator holds, and every block in those ranges. It
+/// displays as JSON, which the guide describes. See
+/// [`Device::memory_snapshot`](crate::Device::memory_snapshot).
+#[derive(Clone, Debug)]
+pub struct MemorySnapshot {
+    stats: MemoryStats,
+    /// By address.
+    ranges: BTreeMap<u64, Range>,
+}
+
+#[derive(Clone, Debug)]
+struct Range {
+    kind: &'static str,
+    size: usize,
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug)]
+struct Block {
+    address: u64,
+    size: usize,
+    state: &'static str,
+    stream: u64,
+    pending_on: Vec<u64>,
+}
+
+impl Cache {
+    pub(crate) fn snapshot(&self) -> MemorySnapshot {
+        let stats = self.stats();
+        let (backing, pool) = (self.backing.lock(), self.pool.lock());
+        let range = |kind, size| Range { kind, size, blocks: Vec::new() };
+        let segments =
+            backing.segments.iter().map(|(&start, it)| (start, range("segment", it.len)));
+        let mut ranges: BTreeMap<_, _> = segments.collect();
+        let mut run = 0..0;
+        for mapping in backing.arenas.iter().flat_map(|arenas| arenas.mappings.values()) {
+            run = if run.end == mapping.start {
+                run.start..mapping.bytes().end
+            } else {
+                mapping.bytes()
+            };
+            ranges.insert(run.start, range("mapped", (run.end - run.start) as usize));
+        }
+        let growing = backing.growing.iter().filter_map(std::sync::Weak::upgrade);
+        let growing: HashSet<u64> = growing.map(|range| range.address().0).collect();
+        let parked: HashSet<u64> = pool.lists.values().flat_map(|list| list.addresses()).collect();
+
+        let lent = pool.lent.iter().map(|(&address, &(size, stream))| {
+            let state = if parked.contains(&address) { "cached" } else { "live" };
+            Block { address, size, state, stream, pending_on: Vec::new() }
+        });
+        let free = pool.free.iter().flat_map(FreeRanges::all).map(|free| {
+            let pending = free.pending.iter().filter(|position| !position.is_complete());
+            let pending_on = pending.map(|position| position.timeline.id).collect();
+            let (address, size) = (free.block.start(), free.block.size);
+            Block { address, size, state: "free", stream: HOST, pending_on }
+        });
+        let mut blocks: Vec<_> = lent.chain(free).collect();
+        blocks.sort_unstable_by_key(|block| block.address);
+        for block in blocks {
+            let last = ranges.range(..=block.address).next_back();
+            let within = last.filter(|(start, range)| block.address - **start < range.size as u64);
+            let start = within.map_or(block.address, |(&start, _)| start);
+            let kind = if growing.contains(&start) { "growable" } else { "uncached" };
+            ranges.entry(start).or_insert_with(|| range(kind, block.size)).blocks.push(block);
+        }
+        MemorySnapshot { stats, ranges }
+    }
+}
+
+impl fmt::Display for MemorySnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let MemoryStats { in_use, peak_in_use, reserved, .. } = self.stats;
+        let comma = |index| if index == 0 { "" } else { "," };
+        write!(f, r#"{{"in_use": {in_use}, "peak_in_use": {peak_in_use}, "reserved": {reserved}"#)?;
+        write!(f, r#", "ranges": ["#)?;
+        for (index, (start, Range { kind, size, blocks })) in self.ranges.iter().enumerate() {
+            writeln!(f, "{}", comma(index))?;
+            write!(
+                f,
+                r#"  {{"address": "{start:#x}", "size": {size}, "kind": "{kind}", "blocks": ["#
+            )?;
+            for (index, block) in blocks.iter().enumerate() {
+                let Block { address, size, state, stream, pending_on } = block;
+                writeln!(f, "{}", comma(index))?;
+                write!(
+                    f,
+                    r#"    {{"address": "{address:#x}", "size": {size}, "state": "{state}""#
+                )?;
+                if *stream != HOST {
+                    write!(f, r#", "stream": {stream}"#)?;
+                }
+                if !pending_on.is_empty() {
+                    write!(f, r#", "pending_on": {pending_on:?}"#)?;
+                }
+                f.write_str("}")?;
+            }
+            f.write_str("]}")?;
+        }
+        f.write_str("]}")
+    }
+}
