@@ -161,7 +161,7 @@ pub(super) fn measure(Gpu { device, .. }: &Gpu, judge: &mut dyn Judge) -> Result
     }
     device.trim()?;
     let mut cache = device.growable::<u8>(64 << 30)?;
-    let grow = |step| {
+    let grow = |step: usize| {
         let start = Instant::now();
         cache.resize(step * 32 * MIB).map(|()| start.elapsed().as_secs_f64() * 1e6)
     };
