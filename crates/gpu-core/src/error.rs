@@ -9,6 +9,13 @@ use std::sync::Arc;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in terms that mean the same on every backend.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let error = stream.alloc::<u64>(usize::MAX).unwrap_err();
+/// assert_eq!(error.kind(), gpu_core::ErrorKind::OutOfMemory);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -50,6 +57,14 @@ pub enum ErrorKind {
 }
 
 /// A driver's or compiler's own result code.
+///
+/// ```
+/// use gpu_core::{Error, ErrorKind};
+///
+/// let error = Error::new(ErrorKind::OutOfMemory, "full").with_code("hipErrorOutOfMemory", 2);
+/// assert_eq!(error.code().map(|code| code.number), Some(2));
+/// ```
+#[doc(alias = "CUresult", alias = "hipError_t")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VendorCode {
@@ -59,7 +74,17 @@ pub struct VendorCode {
     pub number: i64,
 }
 
-/// A failure: what was tried, on which device, the vendor's code and the likely remedy.
+/// The error of every runtime call. It says what failed and on which device, with the vendor's code
+/// and a likely remedy where there are any.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let mut buffer = stream.alloc::<u8>(2)?;
+/// let error = stream.upload_into(&mut buffer, &[1, 2, 3]).unwrap_err();
+/// assert_eq!(error.message(), "cannot copy 3 elements into 2");
+/// assert!(error.remedy().is_some());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Arc<Report>);
@@ -222,9 +247,16 @@ impl fmt::Debug for Error {
     }
 }
 
-/// The error of a call that takes ownership, together with what it was given.
+/// The error of a call that takes ownership of a value, together with that value.
 ///
-/// `?` turns it into a plain [`Error`] and drops the value.
+/// `?` converts it to a plain [`Error`] and drops the value.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let refused = stream.alloc::<u8>(3)?.cast::<u16>().unwrap_err();
+/// assert_eq!(refused.value.len(), 3);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[non_exhaustive]
 pub struct Refused<T> {
     /// Why the call failed.

@@ -25,6 +25,11 @@ pub(crate) type Hook =
     Arc<dyn Fn(Work<'_>, &DeviceInfo, Option<&dyn Any>) -> Option<Ending> + Send + Sync>;
 
 /// A kind of operation. It displays with its details.
+///
+/// ```
+/// let work = gpu_core::trace::Work::Wait;
+/// assert!(work.name() == "wait" && !work.is_queued());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names tell all")]

@@ -21,14 +21,14 @@
 //! ```
 //!
 //! # Design
-//! - **`&` reads and `&mut` writes.** From that, streams are ordered with no events to write. Work
-//!   that stays on one stream costs no driver call beyond its own.
-//! - **Queued work keeps alive what it touches.** Any handle can be dropped or forgotten at any
-//!   time, on any thread. `Drop` never waits, panics or calls the driver.
-//! - **A call that borrows host memory is done with it on return.** [`Pinned`] memory is the way to
-//!   overlap copies with the host.
-//! - **`unsafe` is for launching a kernel and loading compiled code.** All else is checked, and
-//!   fails with an [`Error`] that names the cause.
+//! - **`&` reads and `&mut` writes.** The runtime derives the dependencies between streams from
+//!   that, so you place no events. Work that stays on one stream costs no extra driver call.
+//! - **Enqueued work keeps alive what it uses.** Any handle can be dropped or forgotten at any
+//!   time, on any thread. `Drop` never blocks, panics or calls the driver.
+//! - **A call that borrows host memory has finished with it when it returns.** To overlap copies
+//!   with the host, use [`Pinned`] memory.
+//! - **`unsafe` is for launching a kernel and loading compiled code.** Everything else is checked,
+//!   and fails with an [`Error`] that names the cause.
 //! - **Backends are thin.** They implement [`backend::RawDevice`], and neither validate nor track.
 
 mod allocator;

@@ -30,7 +30,7 @@ mod tests {
     use crate::backend::compile_cached;
     use crate::{CompileOptions, ErrorKind, Image, ModuleSpec};
 
-    /// A file that is all hole, and takes no space.
+    /// A sparse file, which takes no space on disk.
     fn hole(folder: &Path, len: u64) -> std::path::PathBuf {
         let path = folder.join("hole");
         File::create(&path).unwrap().set_len(len).unwrap();

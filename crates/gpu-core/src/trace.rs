@@ -7,14 +7,53 @@ use crate::instrument::{self, Hook};
 pub use crate::instrument::{Ending, Work};
 use crate::{DeviceInfo, Stream};
 
-/// Sees every operation of every device, on the thread that calls it and under no lock. What it does
-/// itself is not reported.
+/// Observes every operation of every device. It is called on the thread that makes the call, with
+/// no lock held. Operations that a listener makes itself are not reported.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// use std::sync::{Arc, Mutex};
+///
+/// use gpu_core::trace::{self, Ending, Listener, Operation};
+///
+/// #[derive(Default)]
+/// struct Names(Mutex<Vec<String>>);
+///
+/// impl Listener for Names {
+///     fn begin(&self, operation: &Operation<'_>) -> Option<Ending> {
+///         self.0.lock().unwrap().push(operation.work.name().into());
+///         None
+///     }
+/// }
+///
+/// let names = Arc::new(Names::default());
+/// let _registration = trace::listen(names.clone());
+/// stream.zeros::<u8>(16)?;
+/// assert_eq!(*names.0.lock().unwrap(), ["allocate", "fill"]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub trait Listener: Send + Sync + 'static {
-    /// An operation begins.
+    /// Called when an operation begins. It can return a closure to be called when the call returns.
     fn begin(&self, operation: &Operation<'_>) -> Option<Ending>;
 }
 
-/// One call into the runtime.
+/// One call into the runtime, as a [`Listener`] sees it.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// # use gpu_core::trace::{self, Ending, Listener, Operation};
+/// struct Print;
+///
+/// impl Listener for Print {
+///     fn begin(&self, operation: &Operation<'_>) -> Option<Ending> {
+///         println!("{} on {}", operation.work, operation.device);
+///         None
+///     }
+/// }
+/// # let _registration = trace::listen(std::sync::Arc::new(Print));
+/// # stream.synchronize()?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Operation<'a> {
@@ -26,7 +65,18 @@ pub struct Operation<'a> {
     pub stream: Option<&'a Stream>,
 }
 
-/// Keeps a listener registered until it is dropped. Operations that have begun still end.
+/// Keeps a listener registered until it is dropped. Operations that have begun by then still call
+/// their [`Ending`].
+///
+/// ```
+/// # use gpu_core::trace::{self, Ending, Listener, Operation};
+/// # struct Quiet;
+/// # impl Listener for Quiet { fn begin(&self, _: &Operation<'_>) -> Option<Ending> { None } }
+/// let listener = std::sync::Arc::new(Quiet);
+/// let registration = trace::listen(listener.clone());
+/// drop(registration);
+/// assert_eq!(std::sync::Arc::strong_count(&listener), 1);
+/// ```
 #[must_use = "dropping it removes the listener"]
 pub struct Registration(Hook);
 

@@ -125,7 +125,7 @@ impl Bare {
     /// # Safety
     /// The stream is this value's.
     pub(crate) unsafe fn synchronize(&self, stream: CUstream) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller passes a live stream of this context.
         check(unsafe { (self.cu.cuStreamSynchronize)(stream) })
     }
 

@@ -55,7 +55,7 @@ pub(super) fn measure(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {
             has_run = true;
             Ok(stream.download_into(&mut ours_to[..len], buffer.slice(..len)?)?)
         };
-        // SAFETY: as above.
+        // SAFETY: both ranges have `len` bytes, and the stream is waited for before they are reused.
         let driver = || unsafe {
             check((bare.cu.cuMemcpyDtoHAsync_v2)(driver_to.as_mut_ptr().cast(), memory, len, on))?;
             bare.synchronize(on)

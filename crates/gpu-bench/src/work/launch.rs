@@ -48,7 +48,7 @@ fn enqueue(gpu: &Gpu, judge: &mut dyn Judge, as_list: bool) -> Result<()> {
     let [mut sum, a, b] = [on.alloc_zeros::<f32>(LEN)?, on.alloc_zeros(LEN)?, on.alloc_zeros(LEN)?];
     let peer = || {
         let time = time(REPEATS, || {
-            // SAFETY: as above.
+            // SAFETY: the kernel takes three arrays, and each has an element for every thread.
             unsafe { on.launch_builder(&kernel).arg(&mut sum).arg(&a).arg(&b).launch(CONFIG) }?;
             Ok(())
         })?;
@@ -112,11 +112,11 @@ fn small_upload(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {
     let (add, spin) = (module.load_function("add")?, module.load_function("spin")?);
     let mut sum = on.alloc_zeros::<f32>(LEN)?;
     let peer = || {
-        // SAFETY: as above.
+        // SAFETY: the kernel takes a count of cycles, and touches no memory.
         unsafe { on.launch_builder(&spin).arg(&BUSY_CYCLES).launch(CONFIG) }?;
         let time = time(REPEATS, || {
             let x = on.clone_htod(&data)?;
-            // SAFETY: as above.
+            // SAFETY: the kernel takes three arrays, and each has an element for every thread.
             unsafe { on.launch_builder(&add).arg(&mut sum).arg(&x).arg(&x).launch(CONFIG) }?;
             Ok(())
         })?;

@@ -24,7 +24,7 @@ cases! {
 /// The arguments are what that kernel needs, or are refused for their number or size.
 unsafe fn launch<'a>(stream: &Stream, name: &str, args: impl Args<'a>) -> Result<()> {
     let kernel = module(stream.device(), include_str!("kernels.cu"))?.kernel(name)?;
-    // SAFETY: the caller's promise, and one thread cannot race.
+    // SAFETY: the caller's arguments fit the kernel, and one thread cannot race.
     unsafe { stream.launch(&kernel, Grid::new(1, 1), args) }
 }
 

@@ -19,7 +19,7 @@ unsafe fn check<const N: usize>(
     of_thread: impl Fn(u32) -> [u32; N],
 ) -> Result<()> {
     let expected: Vec<u32> = (0..threads).flat_map(of_thread).collect();
-    // SAFETY: the caller's promise.
+    // SAFETY: with this grid the kernel writes only as many elements as `expected` has.
     let found = unsafe { run(device, (SOURCE, name), grid, &vec![0; expected.len()])? };
     assert_same(&found, &expected, name);
     Ok(())

@@ -7,8 +7,14 @@ use super::free_ranges::{FreeRanges, HOST};
 use super::{Cache, MemoryStats};
 
 /// Every range of device memory that the allocator holds, and every block in those ranges. It
-/// displays as JSON, which the guide describes. See
-/// [`Device::memory_snapshot`](crate::Device::memory_snapshot).
+/// displays as JSON, whose fields the manual's page on memory describes.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let snapshot: gpu_core::MemorySnapshot = device.memory_snapshot()?;
+/// assert!(snapshot.to_string().starts_with(r#"{"in_use": 0"#));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct MemorySnapshot {
     stats: MemoryStats,

@@ -2,7 +2,16 @@
 
 use std::fmt;
 
-/// What the runtime holds of one kind of memory, in bytes.
+/// The allocator's counters for one kind of memory, in bytes.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// # let stream = device.stream()?;
+/// drop(stream.alloc::<u8>(4096)?);
+/// let stats = device.memory_stats();
+/// assert!(stats.in_use == 0 && stats.peak_in_use == 4096 && stats.reserved >= 4096);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryStats {

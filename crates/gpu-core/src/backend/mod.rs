@@ -18,7 +18,17 @@ pub use crate::value::{
 };
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 
-/// A family of devices and their compiler. Making one loads nothing and cannot fail.
+/// A family of devices and their compiler. Creating one loads no library and cannot fail.
+///
+/// ```
+/// use gpu_core::Backend;
+///
+/// let backend = gpu_host::HostBackend::new();
+/// for ordinal in 0..backend.device_count()? {
+///     assert_eq!(backend.open(ordinal)?.info().backend, backend.name());
+/// }
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub trait Backend: Send + Sync + 'static {
     /// The name before the colon in `cuda:0`.
     fn name(&self) -> &str;

@@ -31,6 +31,19 @@ use crate::{Error, Result};
 ///   that the work asked about has ended or will never run.
 /// - Memory that it hands out counts as initialised, whatever it holds.
 /// - Loading the result of [`compile`](Self::compile) runs no code from the source.
+///
+/// # Example
+/// The repository's example `08_own_backend` implements it. This calls the CPU's implementation:
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// // SAFETY: the memory is freed once, and no work uses it.
+/// device.with_current(|raw| unsafe {
+///     let address = raw.alloc(4096)?;
+///     raw.free(address, 4096)
+/// })?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub unsafe trait RawDevice: Any + Send + Sync {
     /// The device's identity and limits, which never change.
     fn info(&self) -> &DeviceInfo;
@@ -100,7 +113,7 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// The [common promises](RawDevice#what-every-caller-promises).
     unsafe fn synchronize(&self) -> Result<()>;
 
-    /// Makes an event, which notes the time if `timed`. Until it is recorded it counts as passed.
+    /// Makes an event, which notes the time if `timed`. Until it is recorded it counts as complete.
     ///
     /// # Safety
     /// The [common promises](RawDevice#what-every-caller-promises).
@@ -112,26 +125,26 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// The [common promises](RawDevice#what-every-caller-promises).
     unsafe fn destroy_event(&self, event: RawEvent) -> Result<()>;
 
-    /// Makes the event stand for the work queued on the stream so far. Waits that are already
-    /// queued keep its earlier meaning.
+    /// Records the event after the work queued on the stream so far. Waits that are already
+    /// queued still refer to its earlier recording.
     ///
     /// # Safety
     /// No other thread is in a call on this event.
     unsafe fn record_event(&self, stream: RawStream, event: RawEvent) -> Result<()>;
 
-    /// Makes later work on the stream wait for what the event stands for now.
+    /// Makes later work on the stream wait for the event, as it was last recorded.
     ///
     /// # Safety
     /// The event belongs to this device or a [related](Self::is_related) one.
     unsafe fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()>;
 
-    /// Tells whether the event has passed.
+    /// Tells whether the event has completed.
     ///
     /// # Safety
     /// The [common promises](RawDevice#what-every-caller-promises).
     unsafe fn query_event(&self, event: RawEvent) -> Result<bool>;
 
-    /// Waits until the event has passed.
+    /// Waits until the event has completed.
     ///
     /// # Safety
     /// The [common promises](RawDevice#what-every-caller-promises).
@@ -140,14 +153,14 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// The device's time from one event to a later one.
     ///
     /// # Safety
-    /// Both are timed, recorded and passed.
+    /// Both are timed, recorded and complete.
     unsafe fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration>;
 
     /// Queues a copy of `len` bytes. With host memory that is not pinned, it may wait for the
     /// stream.
     ///
     /// # Safety
-    /// The ranges do not overlap, and stay valid until the stream passes the copy. Host memory may
+    /// The ranges do not overlap, and stay valid until the copy has completed. Host memory may
     /// be uninitialised if it is the destination.
     unsafe fn copy(&self, stream: RawStream, to: Place, from: Place, len: usize) -> Result<()>;
 
@@ -169,7 +182,7 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     /// Queues the writing of `count` repeats of the pattern, to device or pinned memory.
     ///
     /// # Safety
-    /// `to` is aligned for the pattern, and the range stays valid until the stream passes the fill.
+    /// `to` is aligned for the pattern, and the range stays valid until the fill has completed.
     unsafe fn fill(
         &self,
         stream: RawStream,
@@ -226,7 +239,7 @@ pub unsafe trait RawDevice: Any + Send + Sync {
     ///
     /// # Safety
     /// The arguments match the kernel's parameters, running it is sound, and its module and all
-    /// that it touches stay valid until the stream passes it.
+    /// that it touches stay valid until it has completed.
     unsafe fn launch(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()>;
 
     /// Calls `body` once, with the device current on this thread as other libraries expect. If it

@@ -5,6 +5,13 @@ use crate::{Error, Result};
 
 /// What a node does. Each kind is as the [`RawDevice`](super::RawDevice) method of its name, on
 /// device memory.
+///
+/// ```
+/// use gpu_core::backend::{DevicePtr, Pattern, RawWork};
+///
+/// let clear = RawWork::Fill { to: DevicePtr(512), pattern: Pattern::U32(0), count: 16 };
+/// assert!(matches!(clear, RawWork::Fill { .. }));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are those methods' parameters")]
@@ -33,6 +40,17 @@ pub enum RawWork<'a> {
 /// As for [`RawDevice`](super::RawDevice), whose callers' promises hold here too. No two threads
 /// are in calls on one graph or instance. A launch runs each node once, after those that it was
 /// added after, and takes one place in its stream's order.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// // SAFETY: the graph is destroyed once, and has no instance.
+/// device.with_current(|raw| unsafe {
+///     let Some(graphs) = raw.graphs() else { return Ok(()) };
+///     graphs.destroy_graph(graphs.create_graph()?)
+/// })?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUgraph")]
 pub unsafe trait RawGraphs: Sync {
     /// Makes an empty graph.
     ///

@@ -8,6 +8,16 @@ use crate::value::RawStream;
 ///
 /// # Safety
 /// The terms of [`RawDevice`](super::RawDevice) apply, both to the implementation and to callers.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// # let stream = device.stream()?;
+/// let handle = stream.as_raw()?;
+/// let is_per_thread = device
+///     .with_current(|raw| Ok(raw.shared_streams().is_some_and(|it| it.is_per_thread(handle))))?;
+/// assert!(!is_per_thread);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub unsafe trait RawSharedStreams: Sync {
     /// Whether the handle names a different stream on each thread, as `cudaStreamPerThread` does.
     fn is_per_thread(&self, stream: RawStream) -> bool;

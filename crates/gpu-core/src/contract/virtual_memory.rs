@@ -13,6 +13,22 @@ use crate::value::{DevicePtr, RawPages};
 /// # Safety
 /// The terms of [`RawDevice`] apply, both to the implementation and to callers. Adjacent mappings
 /// of one reservation work as one allocation in every kernel, copy, fill and graph.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// // SAFETY: one page is mapped into a reservation of its size, and is undone in reverse order.
+/// device.with_current(|raw| unsafe {
+///     let Some(memory) = raw.virtual_memory() else { return Ok(()) };
+///     let len = memory.granularity();
+///     let (address, pages) = (memory.reserve_addresses(len)?, memory.create_pages(len)?);
+///     memory.map(address, len, pages)?;
+///     memory.allow(address, len, raw)?;
+///     memory.unmap(address, len)?;
+///     memory.release_pages(pages, len)?;
+///     memory.free_addresses(address, len)
+/// })?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub unsafe trait RawVirtualMemory: Sync {
     /// The size of a page in bytes, a power of two.
     #[doc(alias = "cuMemGetAllocationGranularity")]

@@ -12,7 +12,7 @@ pub(crate) enum Slot {
 }
 
 pub(crate) trait Attachment: Any + Send + Sync {
-    /// No other type has the same.
+    /// Each implementing type has a slot of its own.
     const SLOT: Slot;
 
     fn new(device: &Device) -> Self;

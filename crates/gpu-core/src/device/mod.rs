@@ -22,9 +22,27 @@ use crate::order::Context;
 use crate::sync::Mutex;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
-/// An open GPU, or the CPU. Clones are the same device, and so is a GPU that is opened again.
+/// An open GPU, or the CPU.
 ///
-/// It stays open while anything made from it is alive or at work.
+/// On a GPU it stands for the driver's primary context, which the runtime makes current as needed
+/// on any thread. Clones refer to the same device, and so does a GPU that is opened a second time.
+/// It stays open while anything that was made from it is alive or has unfinished work.
+///
+/// ```
+/// // An application usually calls `streamexec::device()`, which prefers a GPU.
+/// let device = gpu_host::new_device()?;
+/// let stream = device.stream()?;
+/// assert_eq!(stream.download(&stream.upload(&[1, 2])?)?, [1, 2]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+///
+/// # Errors from any call
+/// Every call that needs the driver, on a device or on anything made from it, can fail with:
+/// - [`DeviceFault`](ErrorKind::DeviceFault) once work on the device has failed. This is permanent.
+/// - [`InCallback`](ErrorKind::InCallback) inside a [host callback](crate::Stream::callback).
+/// - [`Forked`](ErrorKind::Forked) in a process that was forked after the device was opened.
+/// - [`ShuttingDown`](ErrorKind::ShuttingDown) while the process exits.
+#[doc(alias = "CUdevice", alias = "CUcontext", alias = "CudaContext")]
 #[derive(Clone)]
 pub struct Device {
     pub(crate) shared: Arc<Shared>,
@@ -34,7 +52,7 @@ pub(crate) struct Shared {
     context: Arc<Context>,
     memory: Cache,
     pinned: Cache,
-    /// Spares an allocation the lock below.
+    /// Whether `allocator` is set, so that an ordinary allocation does not take its lock.
     has_allocator: AtomicBool,
     allocator: Mutex<Option<Arc<dyn Allocator>>>,
     attachments: Attachments,
@@ -43,7 +61,8 @@ pub(crate) struct Shared {
 }
 
 impl Device {
-    /// Wraps a backend's device. [`OpenDevices`](crate::backend::OpenDevices) does so once for each.
+    /// Wraps a backend's device. A backend usually calls this through
+    /// [`OpenDevices`](crate::backend::OpenDevices), so that each GPU is wrapped once.
     pub fn from_raw(raw: impl RawDevice) -> Self {
         let context = Context::new(Box::new(raw));
         let is_set = |name| std::env::var_os(name).is_some_and(|it| !it.is_empty() && it != "0");
@@ -62,12 +81,38 @@ impl Device {
     }
 
     /// The device's identity and limits.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let info = device.info();
+    /// println!("{} has {} processors", info.name, info.processors);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cudaGetDeviceProperties", alias = "hipGetDeviceProperties")]
     #[inline]
     pub fn info(&self) -> &DeviceInfo {
         &self.context().info
     }
 
-    /// Waits for the work of every stream, and releases what was dropped before.
+    /// Blocks until the work of every stream has finished, and then releases the resources that
+    /// were dropped before the call.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](ErrorKind::DeviceFault) if any of that work has failed.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// let _zeros = stream.zeros::<f32>(1024)?;
+    /// device.synchronize()?;
+    /// assert!(stream.is_idle()?);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(
+        alias = "cuCtxSynchronize",
+        alias = "cudaDeviceSynchronize",
+        alias = "hipDeviceSynchronize"
+    )]
     pub fn synchronize(&self) -> Result<()> {
         self.context().check()?;
         let _traced = Traced::on_device(self.context(), || Work::Wait);
@@ -83,22 +128,55 @@ impl Device {
         self.context().unless_failed(Ok(()))
     }
 
-    /// Gives the fatal error that has made the device unusable, if one is known. It asks no driver.
+    /// Checks whether a fatal error has made the device unusable. It makes no driver call.
+    ///
+    /// # Errors
+    /// The first fatal error that any call has seen.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// assert!(device.health().is_ok());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cudaPeekAtLastError")]
     pub fn health(&self) -> Result<()> {
         self.context().unless_failed(Ok(()))
     }
 
-    /// Marks the device as unusable, for a library whose queued work will not give its results.
+    /// Marks the device as unusable. It is for a library whose enqueued work cannot deliver its
+    /// results, such as a collective that has lost a rank.
     ///
-    /// From here on every call, and every wait that is under way, gives the first such cause as a
-    /// [`DeviceFault`](crate::ErrorKind::DeviceFault), and so does this. It stops no work, so a
-    /// wait that gives this error can return while work still runs, with its memory kept alive.
+    /// From then on every call, and every wait in progress, returns the first such cause as a
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault), as this method does. It stops no work: a
+    /// wait can return that error while kernels still run, and their memory is kept alive.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// use gpu_core::{Error, ErrorKind};
+    ///
+    /// device.fail(Error::new(ErrorKind::TimedOut, "rank 3 has not answered"));
+    /// assert_eq!(device.stream().unwrap_err().kind(), ErrorKind::DeviceFault);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn fail(&self, cause: Error) -> Error {
         self.context().note(cause.with_kind(ErrorKind::DeviceFault))
     }
 
-    /// Runs another library's code with this device as the thread's current one. The process's exit
-    /// waits a moment for it, and from then on it is refused.
+    /// Runs another library's code with this device's context current on the thread, as
+    /// `cublasCreate` needs. If the process starts to exit, it waits briefly for the call to
+    /// return.
+    ///
+    /// # Errors
+    /// The error of `call`, or [`ShuttingDown`](ErrorKind::ShuttingDown) once the process is
+    /// exiting.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let name = device.with_current(|raw| Ok(raw.info().name.clone()))?;
+    /// assert_eq!(name, device.info().name);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuCtxSetCurrent", alias = "cudaSetDevice", alias = "hipSetDevice")]
     pub fn with_current<T>(&self, call: impl FnOnce(&dyn RawDevice) -> Result<T>) -> Result<T> {
         let driver = self.context();
         driver.check()?;
@@ -107,10 +185,11 @@ impl Device {
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    /// Lends the backend's own device, for its vendor's extras.
+    /// Passes the backend's own device type to `call`, for features that only one vendor has.
     ///
-    /// It fails if the device is another backend's, or if the driver may not be called from here.
-    /// A fatal error from `call` marks the device as unusable.
+    /// # Errors
+    /// [`Unsupported`](ErrorKind::Unsupported) if the device is not a `D`, and otherwise the error
+    /// of `call`. A fatal error from `call` marks the device as unusable.
     pub fn with_backend<D: RawDevice, T>(&self, call: impl FnOnce(&D) -> Result<T>) -> Result<T> {
         self.context().call(|raw| match (raw as &dyn Any).downcast_ref() {
             Some(raw) => call(raw),

@@ -7,8 +7,13 @@ use crate::CompileOptions;
 use crate::limits::{MAX_SOURCE_BYTES, read_within};
 use crate::value::Digest;
 
-/// The files that a compile may read. Conditions are not evaluated, and a name is sought in every
-/// folder, so the compiler may read fewer.
+/// The files that a compile may read. `#if` conditions are not evaluated, and each name is looked
+/// up in every folder, so the compiler may read fewer.
+///
+/// ```
+/// let includes = gpu_core::CompileOptions::new().includes("#include HEADER_NAME");
+/// assert!(!includes.is_complete());
+/// ```
 #[derive(Clone, Debug, Hash)]
 pub struct Includes {
     files: BTreeMap<PathBuf, Digest>,

@@ -82,7 +82,7 @@ fn through(
     let entry = Entry::new(with_inputs(source, options, compile)?);
     // A header that was saved meanwhile may or may not have reached the compiler.
     if key_now() == Some(key) {
-        // The cache is only a convenience, so its failures are nobody's concern.
+        // The cache is only a convenience, so a failure to write it is not an error.
         let _ = cache.write(&key, &entry.encode(&key));
     }
     Ok(entry.image)

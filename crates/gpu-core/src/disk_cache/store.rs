@@ -16,6 +16,13 @@ const SHARDS: u8 = 16;
 const REFRESH: Duration = Duration::from_secs(600);
 
 /// The folder in which compiled kernels are kept between runs.
+///
+/// ```
+/// if let Some(cache) = gpu_core::DiskCache::current() {
+///     println!("up to {} bytes are kept in {}", cache.limit(), cache.folder().display());
+/// }
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DiskCache {
     folder: PathBuf,
@@ -23,6 +30,14 @@ pub struct DiskCache {
 }
 
 /// What a [`DiskCache`] holds.
+///
+/// ```
+/// if let Some(cache) = gpu_core::DiskCache::current() {
+///     let usage = cache.usage()?;
+///     println!("{} kernels take {} bytes", usage.entries, usage.bytes);
+/// }
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CacheUsage {
@@ -68,11 +83,17 @@ impl DiskCache {
     }
 
     /// Counts what it holds.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
     pub fn usage(&self) -> Result<CacheUsage> {
         self.count("read", |_| Ok(()))
     }
 
     /// Removes every entry, and tells how much that was. Other files in the folder stay.
+    ///
+    /// # Errors
+    /// If an entry cannot be removed.
     pub fn clear(&self) -> Result<CacheUsage> {
         self.count("clear", |file| fs::remove_file(file).or_else(unless_missing))
     }

@@ -28,7 +28,7 @@ impl Instance {
         nodes: &[Node],
         slots: &[u64],
     ) -> Result<Self> {
-        // SAFETY: the caller's promise. A template's nodes come after distinct, earlier ones.
+        // SAFETY: each node's work could be enqueued now, and it depends on distinct, earlier nodes.
         unsafe {
             let (context, graph, slots) =
                 (Arc::clone(context), graphs.create_graph()?, slots.into());
@@ -59,7 +59,7 @@ impl Instance {
         for (Node { step, .. }, &node) in nodes.iter().zip(&self.nodes) {
             if step.holes().any(|hole| self.slots[hole.slot as usize] != slots[hole.slot as usize])
             {
-                // SAFETY: the caller's promise, and only placeholders differ.
+                // SAFETY: the node is this instance's, and only its placeholders' values differ.
                 step.with_node(slots, |work| unsafe { graphs.update_node(raw, node, work) })?;
             }
         }

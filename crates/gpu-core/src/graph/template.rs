@@ -169,7 +169,7 @@ impl Template {
             timeline.submit(self.touches(memory), |_, on| {
                 let time = |node: &Node| {
                     let timer = stream.timer()?;
-                    // SAFETY: the caller's promise, and `check` has done the rest.
+                    // SAFETY: the caller vouches for the step, and `submit` orders its memory.
                     unsafe { node.step.submit(on, slots) }?;
                     timer.stop()
                 };
@@ -219,7 +219,7 @@ impl Template {
         let is_wanted = !self.nodes.is_empty() && !self.is_refused.load(Relaxed);
         let Some(graphs) = driver.raw().graphs().filter(|_| is_wanted) else { return Ok(None) };
         if let Some(mut instance) = self.take_idle(timeline) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the instance was made from these nodes, which are sound with these values.
             match driver.noted(unsafe { instance.rebind(graphs, &self.nodes, slots) }) {
                 Ok(()) => return Ok(Some((graphs, instance))),
                 // Drivers refuse some changes, such as to memory of another kind.
@@ -227,7 +227,7 @@ impl Template {
             }
         }
         let has_foreign = || self.nodes.iter().any(|node| node.step.is_foreign());
-        // SAFETY: the caller's promise.
+        // SAFETY: `graphs` is this driver's, there is a node, and each is sound with these values.
         match driver.noted(unsafe { Instance::new(driver, graphs, &self.nodes, slots) }) {
             Err(error) if error.kind() == ErrorKind::Unsupported && !has_foreign() => {
                 self.is_refused.store(true, Relaxed);

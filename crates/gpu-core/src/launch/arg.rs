@@ -21,6 +21,23 @@ use crate::{Buffer, DevicePtr, GrowableBuffer, ParamKind, Pinned, Slice, SliceMu
 /// For each address of the runtime's memory among the bytes that it pushes, an implementation calls
 /// [`ArgList::reads`] or [`ArgList::writes`], as the kernel may use it. Callers of a launch rely on
 /// this to keep that memory alive and ordered.
+///
+/// ```
+/// use gpu_core::{Arg, ArgList, Buffer};
+///
+/// /// Passes a buffer as two parameters, `const float* data, size_t len`.
+/// struct WithLength<'a>(&'a Buffer<f32>);
+///
+/// // SAFETY: pushing the buffer itself marks its memory as read.
+/// unsafe impl<'a> Arg<'a> for WithLength<'a> {
+///     fn push_to(self, list: &mut ArgList<'a>) {
+///         list.push(self.0).push(self.0.len());
+///     }
+/// }
+/// # let buffer = gpu_host::new_device()?.stream()?.alloc(4)?;
+/// assert_eq!(ArgList::new().push(WithLength(&buffer)).params().len(), 2);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub unsafe trait Arg<'a> {
     /// Appends the argument.
     fn push_to(self, list: &mut ArgList<'a>);
@@ -28,30 +45,64 @@ pub unsafe trait Arg<'a> {
 
 /// A struct or array passed by value. Its layout must be the kernel's, so use `#[repr(C)]`, and
 /// `align(16)` where the kernel's type has that, as `float4` does.
+///
+/// ```
+/// use gpu_core::{ArgList, ByValue};
+///
+/// // For a parameter of the type `struct Shape { int sizes[3]; }`.
+/// assert_eq!(ArgList::new().push(ByValue([2i32, 3, 4])).params()[0].size, 12);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ByValue<T>(pub T);
 
-/// One parameter given as its bytes.
+/// One parameter given as its bytes, for a struct whose layout is known only at run time.
+///
+/// ```
+/// use gpu_core::{ArgList, Bytes};
+///
+/// assert_eq!(ArgList::new().push(Bytes(&[0; 24])).params()[0].size, 24);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Bytes<'b>(pub &'b [u8]);
 
-/// Names a buffer or a module's variable that the kernel reads, though it is no parameter.
+/// Declares that the kernel reads memory that is not among its parameters, such as a module's
+/// variable or a buffer whose address is stored in a table. It adds no parameter.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// use gpu_core::{ArgList, Reads};
+///
+/// let row = stream.zeros::<f32>(8)?;
+/// let table = stream.upload(&[row.address()])?;
+/// assert_eq!(ArgList::new().push(&table).push(Reads::new(&row)).params().len(), 1);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Reads<'a, T: Pod>(Slice<'a, T>);
 
-/// Names a buffer or a module's variable that the kernel writes, though it is no parameter.
+/// Declares that the kernel writes memory that is not among its parameters. See [`Reads`].
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// use gpu_core::{ArgList, Writes};
+///
+/// let mut row = stream.zeros::<f32>(8)?;
+/// let table = stream.upload(&[row.address()])?;
+/// assert_eq!(ArgList::new().push(&table).push(Writes::new(&mut row)).params().len(), 1);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Writes<'a, T: Pod>(SliceMut<'a, T>);
 
 impl<'a, T: Pod> Reads<'a, T> {
-    /// Names the memory.
+    /// Declares the read.
     pub fn new(memory: impl Into<Slice<'a, T>>) -> Self {
         Self(memory.into())
     }
 }
 
 impl<'a, T: Pod> Writes<'a, T> {
-    /// Names the memory.
+    /// Declares the write.
     pub fn new(memory: impl Into<SliceMut<'a, T>>) -> Self {
         Self(memory.into())
     }
@@ -81,7 +132,7 @@ unsafe impl<'a, T: NoUninit> Arg<'a> for ByValue<T> {
     }
 }
 
-// SAFETY: as for `ByValue`.
+// SAFETY: it is plain data, so any address in it is the launching code's concern.
 unsafe impl<'a> Arg<'a> for Bytes<'_> {
     #[inline]
     fn push_to(self, list: &mut ArgList<'a>) {
@@ -91,7 +142,7 @@ unsafe impl<'a> Arg<'a> for Bytes<'_> {
 
 macro_rules! scalars {
     ($kind:ident: $($scalar:ty),*) => {$(
-        // SAFETY: as for `ByValue`.
+        // SAFETY: it is a plain value, which the runtime does not track.
         unsafe impl<'a> Arg<'a> for $scalar {
             #[inline(always)]
             fn push_to(self, list: &mut ArgList<'a>) {

@@ -48,7 +48,7 @@ fn mismatch(kernel: &Kernel, expected: &[Param], given: &[Param]) -> Error {
 /// A grid as backends take it: blocks, threads and shared memory.
 pub(crate) type Shape = ([u32; 3], [u32; 3], u32);
 
-/// It gives `None` for an empty grid.
+/// Checks a grid against the kernel's and the device's limits. An empty grid gives `None`.
 #[inline(always)]
 pub(crate) fn shape(
     kernel: &Kernel,

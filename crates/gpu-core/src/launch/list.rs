@@ -14,7 +14,7 @@ use crate::order::{Access, Touch};
 use crate::value::NamedRange;
 use crate::{DevicePtr, Param, ParamKind, Slice, SliceMut};
 
-/// Lists up to this long need no heap.
+/// A list of up to this many arguments needs no heap allocation.
 const INLINE: usize = 32;
 
 /// A placeholder for a parameter whose value comes with each run of a recorded program: the run's
@@ -32,7 +32,8 @@ pub struct Hole {
     pub is_written: bool,
 }
 
-/// Arguments that are gathered at run time. It launches as fast as a tuple does.
+/// Kernel arguments whose number or types are known only at run time. A launch with one is as fast
+/// as with a tuple.
 ///
 /// ```
 /// # use gpu_core::{ArgList, Buffer};
@@ -46,7 +47,8 @@ pub struct Hole {
 /// ```
 pub struct ArgList<'a> {
     pub(super) params: SmallVec<[Param; INLINE]>,
-    /// A one, and then four bits for each parameter. It is zero where they do not tell all.
+    /// A key for the parameters' types, which lets a kernel skip a check that it has already made:
+    /// a one bit, then four bits of kind and size for each. It is zero if they do not fit that.
     pub(crate) summary: u64,
     /// The value of each parameter, starting at a whole word.
     pub(crate) words: SmallVec<[u64; INLINE]>,
@@ -191,6 +193,16 @@ impl fmt::Debug for ArgList<'_> {
 }
 
 /// All the arguments of a launch: a tuple of up to 24 [`Arg`]s, or an [`ArgList`].
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// use gpu_core::ArgList;
+///
+/// let (input, mut output) = (stream.zeros::<f32>(8)?, stream.alloc::<f32>(8)?);
+/// stream.claim((&mut output, &input))?;
+/// stream.claim(&*ArgList::new().push(&mut output).push(&input))?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub trait Args<'a>: sealed::Sealed {
     #[doc(hidden)]
     fn with_list<R>(self, call: impl FnOnce(&ArgList<'a>) -> R) -> R;

@@ -8,13 +8,24 @@ use super::slice::{range_methods, readable, writable};
 use super::{Owner, Slice, View};
 use crate::Refused;
 
-/// Elements in device memory.
+/// An array in device memory, with one owner.
 ///
 /// Work that is given `&buffer` reads it, work that is given `&mut buffer` may write it, and the
-/// runtime orders streams to match. It can be dropped at any time: its memory is not reused until
-/// the work queued on it has finished.
+/// runtime orders streams to match. A buffer can be dropped at any time, on any thread: that does
+/// not block, and the memory is not reused until the work on it has finished.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let input = stream.upload(&[1, 2, 3])?;
+/// let mut output = stream.alloc(3)?;
+/// stream.copy(&mut output, &input)?;
+/// drop(input); // The copy may not have run yet, and is not affected.
+/// assert_eq!(stream.download(&output)?, [1, 2, 3]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CudaSlice", alias = "DeviceBuffer")]
 pub struct Buffer<T: Pod> {
-    /// No other handle has it.
+    /// No other buffer or view refers to it.
     pub(super) allocation: Owner,
     len: usize,
     element: PhantomData<fn() -> T>,
@@ -32,7 +43,18 @@ impl<T: Pod> Buffer<T> {
         Slice::new(&self.allocation, 0, self.len)
     }
 
-    /// The same memory as elements of another type, if it makes a whole number of them.
+    /// Reinterprets the buffer's bytes as elements of another type.
+    ///
+    /// # Errors
+    /// If the bytes are not a whole number of `U`s. The error holds the buffer.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let bits = stream.upload(&[1.0f32])?.cast::<u32>()?;
+    /// assert_eq!(stream.download(&bits)?, [0x3f80_0000]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "transmute", alias = "reinterpret_cast")]
     pub fn cast<U: Pod>(self) -> Result<Buffer<U>, Refused<Self>> {
         match self.whole().span().count_of::<U>() {
             Ok(len) => Ok(Buffer::new(self.allocation, len)),
@@ -40,7 +62,14 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
-    /// Shares the buffer.
+    /// Converts the buffer to a [`View`], which can be cloned.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let view = stream.zeros::<f32>(8)?.into_view();
+    /// assert_eq!(view.clone().address(), view.address());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn into_view(self) -> View<T> {
         View::new(self.allocation, 0, self.len)
     }

@@ -14,11 +14,23 @@ use crate::order::{Access, Timeline};
 use crate::value::RawPinned;
 use crate::{Device, Refused, Result};
 
-/// Elements in page-locked host memory. Copies to and from it run at the bus's full speed while the
-/// host goes on, and kernels can take it as an argument.
+/// An array in page-locked host memory. Copies to and from it are asynchronous and run at the full
+/// speed of the bus, and kernels can take it as an argument.
 ///
-/// It is used, ordered and dropped like a [`Buffer`]. The host reaches the elements through
-/// [`read`](Self::read) and [`write`](Self::write), which wait for the device.
+/// It is passed, ordered and dropped like a [`Buffer`]. The host accesses the elements through
+/// [`read`](Self::read) and [`write`](Self::write), which wait for the device's work on them.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// # let stream = device.stream()?;
+/// let (mut staging, mut buffer) = (device.alloc_pinned::<u32>(2)?, stream.alloc(2)?);
+/// staging.write()?.copy_from_slice(&[1, 2]);
+/// stream.copy(&mut buffer, &staging)?;
+/// staging.write()?.fill(0); // This waits until the copy has read the elements.
+/// assert_eq!(stream.download(&buffer)?, [1, 2]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "PinnedHostSlice", alias = "page-locked")]
 pub struct Pinned<T: Pod>(Buffer<T>);
 
 impl<T: Pod> Pinned<T> {
@@ -27,7 +39,19 @@ impl<T: Pod> Pinned<T> {
         self.0.whole()
     }
 
-    /// Waits for queued work that writes the elements, and lends them.
+    /// Blocks until no enqueued work writes the elements, and borrows them.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault) if the work that writes them has failed.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// let mut pinned = device.alloc_pinned::<u8>(2)?;
+    /// stream.fill(&mut pinned, 3)?;
+    /// assert_eq!(pinned.read()?, [3, 3]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn read(&self) -> Result<&[T]> {
         let elements = self.wait(Access::Read)?;
         // SAFETY: they are initialised and aligned, no queued work writes them, and queuing any
@@ -35,7 +59,18 @@ impl<T: Pod> Pinned<T> {
         Ok(unsafe { elements.as_ref() })
     }
 
-    /// Waits for all queued work that uses the elements, and lends them.
+    /// Blocks until no enqueued work uses the elements, and borrows them mutably.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let mut pinned = device.pinned_from(&[1, 2])?;
+    /// pinned.write()?[0] = 5;
+    /// assert_eq!(pinned.read()?, [5, 2]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn write(&mut self) -> Result<&mut [T]> {
         let mut elements = self.wait(Access::Write)?;
         // SAFETY: they are initialised and aligned, no queued work uses them, and queuing any
@@ -52,7 +87,17 @@ impl<T: Pod> Pinned<T> {
         Ok(NonNull::slice_from_raw_parts(start, self.len()))
     }
 
-    /// The same memory as elements of another type, if it makes a whole, aligned number of them.
+    /// Reinterprets the bytes as elements of another type.
+    ///
+    /// # Errors
+    /// If the bytes are not a whole number of `U`s, or are misaligned for them. The error holds the
+    /// memory.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// assert_eq!(device.pinned_from(&[0u8; 8])?.cast::<f32>()?.read()?, [0.0, 0.0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn cast<U: Pod>(self) -> Result<Pinned<U>, Refused<Self>> {
         self.0
             .cast()
@@ -62,8 +107,18 @@ impl<T: Pod> Pinned<T> {
 }
 
 impl<T: Pod + Send + Sync> Pinned<T> {
-    /// Waits for the device and gives the elements as a vector. Memory from [`Device::register`]
-    /// comes back as the same vector, with no copy.
+    /// Blocks until no enqueued work uses the elements, and returns them as a vector. Memory from
+    /// [`Device::register`] comes back as the same vector, with no copy.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read). The error holds the memory.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// assert_eq!(device.pinned_from(&[1, 2])?.into_vec()?, [1, 2]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemHostUnregister")]
     pub fn into_vec(mut self) -> Result<Vec<T>, Refused<Self>> {
         self.take_vec().map_err(|error| Refused { error, value: self })
     }
@@ -89,6 +144,17 @@ impl<T: Pod + Send + Sync> Pinned<T> {
 /// Pinned memory.
 impl Device {
     /// Allocates pinned memory from a cache. The elements' values are unspecified.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the host cannot pin that much.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let mut pinned = device.alloc_pinned::<f32>(1024)?;
+    /// pinned.write()?.fill(1.0);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemHostAlloc", alias = "cudaMallocHost", alias = "hipHostMalloc")]
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
         self.alloc_pinned_for(len, None)
     }
@@ -106,13 +172,36 @@ impl Device {
     }
 
     /// Copies `data` into new pinned memory.
+    ///
+    /// # Errors
+    /// As for [`alloc_pinned`](Self::alloc_pinned).
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// assert_eq!(device.pinned_from(&[1, 2, 3])?.read()?, [1, 2, 3]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "pin_memory")]
     pub fn pinned_from<T: Pod>(&self, data: &[T]) -> Result<Pinned<T>> {
         let mut pinned = self.alloc_pinned(data.len())?;
         pinned.write()?.copy_from_slice(data);
         Ok(pinned)
     }
 
-    /// Pins a vector where it is, with no copy. [`Pinned::into_vec`] gives it back.
+    /// Page-locks a vector in place, with no copy. [`Pinned::into_vec`] returns it.
+    ///
+    /// # Errors
+    /// The driver's error, which holds the vector.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// let mut pinned = device.register(vec![0u8; 4096])?;
+    /// stream.fill(&mut pinned, 1)?;
+    /// assert_eq!(pinned.into_vec()?, [1; 4096]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemHostRegister", alias = "cudaHostRegister", alias = "hipHostRegister")]
     pub fn register<T: Pod + Send + Sync>(
         &self,
         mut data: Vec<T>,

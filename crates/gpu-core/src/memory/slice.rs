@@ -10,20 +10,39 @@ use super::span::resolve;
 use super::{Allocation, Span};
 use crate::Result;
 
-/// A range of elements that queued work reads.
+/// A borrowed range of device or pinned memory, which enqueued work reads.
 ///
-/// `&buffer` converts to one. Work is ordered by the bytes that it names, so streams that use
-/// separate slices of one buffer run side by side.
+/// `&buffer` converts to one. Dependencies are tracked by byte range, so streams that use disjoint
+/// slices of one buffer run concurrently.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let buffer = stream.upload(&[10, 20, 30, 40])?;
+/// let middle = buffer.slice(1..3)?;
+/// assert_eq!(stream.download(middle)?, [20, 30]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CudaView")]
 #[derive(Clone, Copy)]
 pub struct Slice<'a, T: Pod> {
     allocation: &'a Arc<Allocation>,
-    /// In bytes.
+    /// From the start of the allocation, in bytes.
     offset: usize,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
-/// A range of elements that queued work may write. `&mut buffer` converts to one.
+/// A borrowed range of device or pinned memory, which enqueued work may write. `&mut buffer`
+/// converts to one.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let mut buffer = stream.zeros::<u8>(4)?;
+/// stream.fill(buffer.slice_mut(2..)?, 1)?;
+/// assert_eq!(stream.download(&buffer)?, [0, 0, 1, 1]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CudaViewMut")]
 pub struct SliceMut<'a, T: Pod>(pub(super) Slice<'a, T>);
 
 impl<'a, T: Pod> Slice<'a, T> {
@@ -48,7 +67,17 @@ impl<'a, T: Pod> Slice<'a, T> {
         self.len
     }
 
-    /// A part of the slice.
+    /// A range of the slice's elements.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the range is out of bounds.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let buffer = stream.upload(&[1, 2, 3, 4])?;
+    /// assert_eq!(stream.download(buffer.slice(1..)?.slice(..2)?)?, [2, 3]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     #[inline]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let (start, len) = resolve(range, self.len)?;
@@ -56,11 +85,29 @@ impl<'a, T: Pod> Slice<'a, T> {
     }
 
     /// The same memory as bytes.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// assert_eq!(stream.alloc::<f32>(3)?.slice(..)?.bytes().len(), 12);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn bytes(self) -> Slice<'a, u8> {
         Slice::new(self.allocation, self.offset, self.span().len)
     }
 
-    /// The same bytes as elements of another type, if they make a whole, aligned number of them.
+    /// Reinterprets the bytes as elements of another type.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if they are not a whole number of
+    /// `U`s, or are misaligned for them.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let bytes = stream.alloc::<u8>(16)?;
+    /// assert_eq!(bytes.slice(4..12)?.cast::<f32>()?.len(), 2);
+    /// assert!(bytes.slice(1..9)?.cast::<f32>().is_err());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
         Ok(Slice::new(self.allocation, self.offset, self.span().count_of::<U>()?))
     }
@@ -82,7 +129,18 @@ impl<'a, T: Pod> SliceMut<'a, T> {
         SliceMut(self.0.bytes())
     }
 
-    /// The same bytes as elements of another type, if they make a whole, aligned number of them.
+    /// Reinterprets the bytes as elements of another type.
+    ///
+    /// # Errors
+    /// As for [`Slice::cast`].
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let mut bytes = stream.alloc::<u8>(4)?;
+    /// stream.fill(bytes.slice_mut(..)?.cast::<u32>()?, u32::MAX)?;
+    /// assert_eq!(stream.download(&bytes)?, [255; 4]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn cast<U: Pod>(self) -> Result<SliceMut<'a, U>> {
         self.0.cast().map(SliceMut)
     }
@@ -102,7 +160,7 @@ impl<'a, T: Pod> From<SliceMut<'a, T>> for Slice<'a, T> {
     }
 }
 
-/// Gives a type with `fn whole(&self) -> Slice<T>` what every range of elements has.
+/// Implements `len`, `device`, `address` and `Debug` for a type with `fn whole(&self) -> Slice<T>`.
 macro_rules! range_methods {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<$($life,)? T: bytemuck::Pod> $name<$($life,)? T> {
@@ -124,7 +182,16 @@ macro_rules! range_methods {
                 &self.whole().span().allocation.device
             }
 
-            /// The address of the first element, as kernels see it.
+            /// The address of the first element, as kernels see it. The runtime does not track uses
+            /// of a raw address; see [`Stream::foreign`](crate::Stream::foreign).
+            ///
+            /// ```
+            /// # let stream = gpu_host::new_device()?.stream()?;
+            /// let buffer = stream.alloc::<f32>(8)?;
+            /// assert_eq!(buffer.slice(2..)?.address(), buffer.address().offset(8));
+            /// # Ok::<(), gpu_core::Error>(())
+            /// ```
+            #[doc(alias = "device_ptr", alias = "data_ptr")]
             #[inline]
             pub fn address(&self) -> $crate::DevicePtr {
                 self.whole().span().address().on_device()
@@ -145,7 +212,18 @@ macro_rules! range_methods {
 macro_rules! readable {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<$($life,)? T: bytemuck::Pod> $name<$($life,)? T> {
-            /// A range of the elements, to be read.
+            /// A range of the elements, for work that reads them.
+            ///
+            /// # Errors
+            /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the range is out of
+            /// bounds.
+            ///
+            /// ```
+            /// # let stream = gpu_host::new_device()?.stream()?;
+            /// let buffer = stream.upload(&[1, 2, 3])?;
+            /// assert_eq!(stream.download(buffer.slice(1..)?)?, [2, 3]);
+            /// # Ok::<(), gpu_core::Error>(())
+            /// ```
             #[inline]
             pub fn slice(
                 &self,
@@ -168,7 +246,19 @@ macro_rules! readable {
 macro_rules! writable {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<$($life,)? T: bytemuck::Pod> $name<$($life,)? T> {
-            /// A range of the elements, to be written.
+            /// A range of the elements, for work that writes them.
+            ///
+            /// # Errors
+            /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the range is out of
+            /// bounds.
+            ///
+            /// ```
+            /// # let stream = gpu_host::new_device()?.stream()?;
+            /// let mut buffer = stream.zeros::<u8>(3)?;
+            /// stream.fill(buffer.slice_mut(..1)?, 9)?;
+            /// assert_eq!(stream.download(&buffer)?, [9, 0, 0]);
+            /// # Ok::<(), gpu_core::Error>(())
+            /// ```
             #[inline]
             pub fn slice_mut(
                 &mut self,
@@ -177,7 +267,22 @@ macro_rules! writable {
                 self.whole().slice(range).map(super::slice::SliceMut)
             }
 
-            /// The elements before `middle` and those from it on, both to be written.
+            /// Splits the elements at `middle` into two ranges, which can be written at the same
+            /// time.
+            ///
+            /// # Errors
+            /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `middle` is past the end.
+            ///
+            /// ```
+            /// # let device = gpu_host::new_device()?;
+            /// # let stream = device.stream()?;
+            /// let mut buffer = stream.alloc::<u8>(4)?;
+            /// let (left, right) = buffer.split_at_mut(2)?;
+            /// stream.fill(left, 1)?;
+            /// device.stream()?.fill(right, 2)?;
+            /// assert_eq!(stream.download(&buffer)?, [1, 1, 2, 2]);
+            /// # Ok::<(), gpu_core::Error>(())
+            /// ```
             pub fn split_at_mut(
                 &mut self,
                 middle: usize,

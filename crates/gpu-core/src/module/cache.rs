@@ -14,6 +14,17 @@ use crate::{Device, Kernel, Module, ModuleSpec, Result};
 /// modules that should go sooner: dropping a cache unloads all that has no other handle.
 ///
 /// It displays as a list of what it holds.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// use gpu_core::{ModuleCache, ModuleSpec};
+///
+/// static KERNELS: ModuleSpec = ModuleSpec::from_source("__global__ void nothing() {}");
+///
+/// let cache = ModuleCache::new(&device);
+/// assert!(std::ptr::eq(cache.module(&KERNELS)?, cache.module(&KERNELS)?));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub struct ModuleCache {
     device: Device,
     by_content: GrowMap<Digest, Entry>,
@@ -44,6 +55,9 @@ impl ModuleCache {
 
     /// The module for a spec. Specs with the same content share one, and so share its variables.
     /// Files that a source includes are read only the first time.
+    ///
+    /// # Errors
+    /// As for [`Device::load_spec`]. A failure is not cached.
     #[inline]
     pub fn module(&self, spec: &ModuleSpec) -> Result<&Module> {
         self.device.context().check()?;
@@ -54,6 +68,9 @@ impl ModuleCache {
     }
 
     /// A kernel of that [`module`](Self::module).
+    ///
+    /// # Errors
+    /// As for `module` and for [`Module::kernel`].
     #[inline]
     pub fn kernel(&self, spec: &ModuleSpec, name: &str) -> Result<&Kernel> {
         self.module(spec)?.kernel_ref(name)
@@ -80,7 +97,7 @@ impl ModuleCache {
         image: *const u8,
         len: impl FnOnce() -> Result<usize>,
     ) -> Result<&Module> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the image, and never gives this address for another.
         unsafe { self.by_address(image, None, len) }
     }
 

@@ -16,11 +16,11 @@ pub(super) struct Code {
     /// The size of the image.
     len: usize,
     pub(super) raw: RawModule,
-    /// Of the image.
+    /// The hash of the image.
     pub(super) digest: blake3::Hash,
     /// For an adopted module, the owner that keeps the raw handle alive.
     keeper: Option<Keeper>,
-    /// Work on variables that are gone, which can be another device's.
+    /// Pending work on variables that have been dropped. It can be on another device.
     on_variables: Mutex<Positions>,
     /// The addresses of the variables that have been found.
     taken: Mutex<Vec<Range<u64>>>,

@@ -9,7 +9,17 @@ use super::lent::OnDevice;
 use crate::value::RawKernel;
 use crate::{CachePreference, Device, KernelInfo, Result};
 
-/// A kernel in a loaded module, which it keeps loaded.
+/// A `__global__` function in a loaded module. It keeps that module loaded.
+/// [`Stream::launch`](crate::Stream::launch) runs it.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+/// let kernel = module.kernel("twice")?;
+/// assert_eq!((kernel.name(), kernel.info().max_block_threads), ("twice", 1024));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUfunction", alias = "hipFunction_t", alias = "CudaFunction")]
 #[derive(Clone)]
 pub struct Kernel {
     device: Device,
@@ -64,6 +74,7 @@ impl Kernel {
     }
 
     /// Its signature and limits.
+    #[doc(alias = "cuFuncGetAttribute")]
     #[inline]
     pub fn info(&self) -> &KernelInfo {
         &self.inner.info
@@ -75,7 +86,12 @@ impl Kernel {
         &self.device
     }
 
-    /// Hints how later launches should divide on-chip memory.
+    /// Hints how later launches should divide on-chip memory between shared memory and the L1
+    /// cache.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend has no such setting.
+    #[doc(alias = "cuFuncSetCacheConfig")]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
         // SAFETY: `self` keeps the kernel loaded.
         self.device()
@@ -83,8 +99,20 @@ impl Kernel {
             .call(|raw| unsafe { raw.set_cache_preference(self.raw(), preference) })
     }
 
-    /// How many blocks of that many threads and bytes of dynamic shared memory one processor can
-    /// hold at once. It is zero for a block that cannot be launched.
+    /// How many blocks can be resident on one multiprocessor, given their threads and their bytes
+    /// of dynamic shared memory. It is zero for a block that cannot be launched.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the backend cannot tell.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// let resident = module.kernel("twice")?.occupancy(256, 0)? * device.info().processors;
+    /// assert!(resident > 0);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessor")]
     pub fn occupancy(&self, block_threads: u32, shared_memory: u32) -> Result<u32> {
         let info = self.info();
         let fits = (1..=info.max_block_threads).contains(&block_threads)
@@ -96,7 +124,11 @@ impl Kernel {
         })
     }
 
-    /// The largest block, in whole warps, that keeps the most threads resident on a processor.
+    /// The largest block size, in whole warps, that gives the highest occupancy.
+    ///
+    /// # Errors
+    /// As for [`occupancy`](Self::occupancy).
+    #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
     pub fn suggested_block_threads(&self, shared_memory: u32) -> Result<u32> {
         let most = self.info().max_block_threads;
         let warp = self.device().info().warp_size.clamp(1, most.max(1));
@@ -108,7 +140,7 @@ impl Kernel {
         Ok(best.1)
     }
 
-    /// The summary of the argument list that passed its check last.
+    /// The `summary` of the last argument list that matched the kernel's parameters.
     #[inline]
     pub(crate) fn accepted(&self) -> &AtomicU64 {
         &self.inner.accepted

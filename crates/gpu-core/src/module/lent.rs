@@ -1,4 +1,4 @@
-//! Lets a device own handles that point back at it.
+//! Lets a device own handles that point back at it, without a reference cycle.
 
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
@@ -7,7 +7,7 @@ use crate::Device;
 
 /// A handle with a [`Device`] in it.
 pub(crate) trait OnDevice {
-    /// Drops all the rest.
+    /// Drops the handle's other fields, and returns its device.
     fn into_device(self) -> Device;
 
     fn device_field(&self) -> &Device;

@@ -22,15 +22,25 @@ use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Re
 /// How many names an error lists.
 const LISTED: usize = 20;
 
-/// Compiled code on a device. It is unloaded once it, its kernels and its variables are all
-/// dropped, and the work queued until then has finished.
+/// Compiled code that is loaded on a device.
+///
+/// It is unloaded once it, its kernels and its variables have all been dropped, and the work that
+/// was enqueued until then has finished.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+/// assert_eq!(module.kernel_names(), ["twice"]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUmodule", alias = "hipModule_t")]
 #[derive(Clone)]
 pub struct Module {
     pub(super) device: Device,
     pub(super) loaded: Arc<Loaded>,
 }
 
-/// It has no handle of the device, so that the device's cache can own it.
+/// A module's state. It holds no `Device`, so the device's cache can own it without a cycle.
 pub(super) struct Loaded {
     code: Arc<Code>,
     log: String,
@@ -55,19 +65,49 @@ impl OnDevice for Module {
 
 /// Compiling and loading.
 impl Device {
-    /// Compiles CUDA C++ for this device, and loads it.
+    /// Compiles CUDA C++ for this device and loads it. The result is kept in the
+    /// [`DiskCache`](crate::DiskCache), so a later run needs no compiler.
+    ///
+    /// # Errors
+    /// [`Compile`](ErrorKind::Compile) with the compiler's log, or
+    /// [`Unavailable`](ErrorKind::Unavailable) if no compiler is found.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// let kernel = module.kernel("twice")?;
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "nvrtcCompileProgram", alias = "hiprtcCompileProgram", alias = "compile_ptx")]
     pub fn compile(&self, source: &str) -> Result<Module> {
         self.compile_with(source, &CompileOptions::new())
     }
 
-    /// Like [`compile`](Self::compile), with options.
+    /// Like [`compile`](Self::compile), with macros, include folders and other options.
+    ///
+    /// # Errors
+    /// As for `compile`, and [`InvalidArgument`](ErrorKind::InvalidArgument) for options that fail
+    /// [`CompileOptions::validate`].
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let source = "template <class T> __global__ void zero(T* x) { *x = 0; }";
+    /// let options = gpu_core::CompileOptions::new().instantiate("zero<float>");
+    /// let kernel = device.compile_with(source, &options)?.kernel("zero<float>")?;
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
         let image = self.run_compiler(options, |raw| raw.compile_to_load(source, options))?;
         // SAFETY: it is the compiler's own output, which by its contract runs nothing on loading.
         unsafe { self.load(&image) }
     }
 
-    /// Compiles for this device, and gives the code without loading it.
+    /// Compiles for this device, and returns the code without loading it. [`load`](Self::load) has
+    /// an example.
+    ///
+    /// # Errors
+    /// As for [`compile_with`](Self::compile_with).
+    #[doc(alias = "nvrtcGetCUBIN")]
     pub fn compile_image(&self, source: &str, options: &CompileOptions) -> Result<Image> {
         self.run_compiler(options, |raw| raw.compile(source, options))
     }
@@ -82,11 +122,23 @@ impl Device {
         self.context().call(compile)
     }
 
-    /// Loads compiled code.
+    /// Loads compiled code, such as a cubin, PTX or an AMD code object.
+    ///
+    /// # Errors
+    /// [`InvalidImage`](ErrorKind::InvalidImage) if the code is for another kind of device.
     ///
     /// # Safety
-    /// The image is a compiler's whole and unchanged output, and any code that it runs on loading
+    /// The image is a compiler's whole and unchanged output, and any code that runs on loading it
     /// is sound.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let image = device.compile_image("__global__ void nothing() {}", &Default::default())?;
+    /// // SAFETY: it is the compiler's own output.
+    /// assert_eq!(unsafe { device.load(&image) }?.kernel_names(), ["nothing"]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuModuleLoadData", alias = "hipModuleLoadData")]
     pub unsafe fn load(&self, image: &Image) -> Result<Module> {
         // SAFETY: the caller vouches for the image.
         unsafe { self.load_unlisted(&image.bytes, &image.log, &image.instantiations) }
@@ -106,7 +158,7 @@ impl Device {
         let _traced = Traced::on_device(self.context(), || Work::Load { bytes: image.len() });
         let module = self.context().call(|raw| match image.is_empty() {
             true => Err(Error::new(ErrorKind::InvalidImage, "the image is empty")),
-            // SAFETY: the caller's promise.
+            // SAFETY: the image is a compiler's unchanged output, and is sound to load.
             false => unsafe { raw.load_module(image) },
         })?;
         let code = Code::new(self.context(), module.handle, image, None);
@@ -140,7 +192,7 @@ impl Module {
         self
     }
 
-    /// Its image is not known, so its handle stands for that.
+    /// The image is not known, so the module's digest is that of the raw handle.
     pub(crate) fn adopt(device: &Device, raw: RawModule, keeper: Keeper) -> Self {
         let code = Code::new(device.context(), raw, &raw.0.to_le_bytes(), Some(keeper));
         Self::new(device, code, LoadedModule::new(raw), "", &[]).listed()
@@ -175,12 +227,27 @@ impl Module {
     ///
     /// Namespaces, template arguments and parameter types are needed only to tell kernels apart:
     /// `scale`, `ns::scale<float>` and `ns::scale<float>(float*)` can all name the same one.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound), with the names to choose from, if no kernel or more than
+    /// one matches.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// assert!(module.kernel("twice(float*)").is_ok() && module.kernel("thrice").is_err());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuModuleGetFunction", alias = "hipModuleGetFunction")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.kernel_ref(name).cloned()
     }
 
-    /// Like [`kernel`](Self::kernel), but lent. After the first time it takes no lock and counts
-    /// no reference, so it can stand before every launch.
+    /// Like [`kernel`](Self::kernel), but borrows the kernel. After the first call it takes no lock
+    /// and changes no reference count, so it is cheap enough to call before every launch.
+    ///
+    /// # Errors
+    /// As for `kernel`.
     #[inline]
     pub fn kernel_ref(&self, name: &str) -> Result<&Kernel> {
         self.device.context().check()?;
@@ -211,6 +278,20 @@ impl Module {
     ///
     /// A launch on another stream is ordered with copies to and from it only if the launch names
     /// it, with [`Reads`](crate::Reads) or [`Writes`](crate::Writes).
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if there is no such variable, and
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if its size is not a whole number of `T`s.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// let length = device.compile("__device__ int length;")?.global::<i32>("length")?;
+    /// stream.upload_into(length.write(), &[5])?;
+    /// assert_eq!(stream.download(&length)?, [5]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuModuleGetGlobal", alias = "cudaMemcpyToSymbol", alias = "hipModuleGetGlobal")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
         let (Loaded { code, globals, global_names, .. }, driver) =
             (&*self.loaded, self.device.context());
@@ -228,10 +309,13 @@ impl Module {
         View::<u8>::new(allocation, 0, variable.len).cast()
     }
 
-    /// Waits for the work that the device has queued, and unloads the module.
+    /// Blocks until the device's enqueued work has finished, and unloads the module. Dropping the
+    /// module unloads it too, without blocking.
     ///
-    /// It is refused while a clone, a cache, a kernel or a variable's view has the module too.
-    /// Dropping all of those unloads it as well, with no wait.
+    /// # Errors
+    /// If a clone, a cache, a kernel or a variable's view still refers to the module. The error
+    /// holds the module.
+    #[doc(alias = "cuModuleUnload")]
     pub fn unload(self) -> Result<(), Refused<Self>> {
         let (loaded, device) = (&self.loaded, self.device.clone());
         let wait = || {

@@ -38,7 +38,17 @@ impl Registry {
 
 /// All of a device's modules.
 impl Device {
-    /// The device's own module cache, which libraries share.
+    /// The device's own module cache, which all libraries in the process share.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// use gpu_core::ModuleSpec;
+    ///
+    /// static KERNELS: ModuleSpec = ModuleSpec::from_source("__global__ void nothing() {}");
+    ///
+    /// let kernel = device.modules().kernel(&KERNELS, "nothing")?;
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     #[inline]
     pub fn modules(&self) -> &ModuleCache {
         // SAFETY: it is reached only here, through a handle of the device.
@@ -49,6 +59,18 @@ impl Device {
 
     /// Finds a variable in whichever [`Module`] of this device has it, other than
     /// [private](crate::ModuleSpec::private) ones. See [`Module::global`].
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if no loaded module has the variable, or more than one
+    /// does.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let _module = device.compile("__device__ int length;")?;
+    /// assert_eq!(device.global::<i32>("length")?.len(), 1);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cudaGetSymbolAddress")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<View<T>> {
         self.context().check()?;
         let all = self.attachment::<Registry>().loaded.lock().clone();

@@ -116,6 +116,9 @@ impl ModuleSpec {
 
     /// Reads compiled code from a file, now, and adds it.
     ///
+    /// # Errors
+    /// If the file cannot be read, or is larger than [`MAX_IMAGE_BYTES`].
+    ///
     /// # Safety
     /// As for [`image`](Self::image).
     pub unsafe fn image_file(self, path: impl AsRef<Path>) -> Result<Self> {
@@ -173,7 +176,7 @@ impl fmt::Debug for ModuleSpec {
     }
 }
 
-/// An image, as far as it can be judged without loading it.
+/// A candidate image, with what its headers say about the devices that it suits.
 struct Offer<'a> {
     bytes: &'a [u8],
     label: String,
@@ -201,14 +204,25 @@ impl<'a> Offer<'a> {
 
 /// Modules in several forms.
 impl Device {
-    /// Loads the form that suits this device best, or lists what was offered and why none would do.
+    /// Loads the form of `spec` that suits this device best.
     ///
-    /// Each call gives a module of its own. [`modules`](Self::modules) loads a spec once.
+    /// Each call loads a new module. [`modules`](Self::modules) loads each spec only once.
+    ///
+    /// # Errors
+    /// [`InvalidImage`](ErrorKind::InvalidImage) if no form suits the device, with the reason for
+    /// each. [`Compile`](ErrorKind::Compile) if the source is needed and does not compile.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let spec = gpu_core::ModuleSpec::from_source("__global__ void nothing() {}");
+    /// assert_eq!(device.load_spec(&spec)?.kernel_names(), ["nothing"]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn load_spec(&self, spec: &ModuleSpec) -> Result<Module> {
         self.load_best(spec).map(|(module, _)| module)
     }
 
-    /// Also tells which form it took.
+    /// Returns the module, and a description of the form that was loaded.
     pub(super) fn load_best(&self, spec: &ModuleSpec) -> Result<(Module, String)> {
         let (module, form) = self.load_best_unlisted(spec)?;
         Ok((if spec.is_private { module } else { module.listed() }, form))

@@ -10,8 +10,27 @@ use crate::{Allocator, Buffer, Result, Stream};
 
 /// Allocation.
 impl Stream {
-    /// Allocates `len` elements of unspecified value. It queues nothing and, once the cache is
-    /// warm, calls no driver. Any stream of the device can use the buffer.
+    /// Allocates a buffer of `len` elements, whose values are unspecified.
+    ///
+    /// The memory comes from a stream-ordered cache, so this enqueues nothing and usually makes no
+    /// driver call. Any stream of the device can use the buffer.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory), with a message that tells exhaustion from
+    /// fragmentation. The device stays usable.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let buffer = stream.alloc::<f32>(1024)?;
+    /// assert_eq!(buffer.len(), 1024);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(
+        alias = "cuMemAlloc",
+        alias = "cuMemAllocAsync",
+        alias = "cudaMalloc",
+        alias = "hipMalloc"
+    )]
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         Ok(Buffer::new(self.alloc_bytes(byte_len::<T>(len)?)?, len))
@@ -31,14 +50,30 @@ impl Stream {
         }
     }
 
-    /// Like [`alloc`](Self::alloc), but from the given allocator.
+    /// Like [`alloc`](Self::alloc), but takes the memory from `allocator`. [`Allocator`] has an
+    /// example.
+    ///
+    /// # Errors
+    /// The allocator's error, or [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if it
+    /// returns a misaligned address.
     pub fn alloc_in<T: Pod>(&self, allocator: Arc<dyn Allocator>, len: usize) -> Result<Buffer<T>> {
         let bytes = byte_len::<T>(len)?;
         let _traced = self.trace(|| Work::Allocate { bytes });
         Ok(Buffer::new(Allocation::from_user(self.device(), allocator, bytes)?, len))
     }
 
-    /// Allocates `len` elements, and queues a fill with zeros.
+    /// Allocates a buffer of `len` elements, and enqueues a fill with zeros.
+    ///
+    /// # Errors
+    /// As for [`alloc`](Self::alloc).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let counts = stream.zeros::<u32>(3)?;
+    /// assert_eq!(stream.download(&counts)?, [0, 0, 0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "alloc_zeros")]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.alloc(len)?;
         self.fill(&mut buffer, T::zeroed())?;

@@ -11,18 +11,31 @@ use crate::{Error, ErrorKind, Result, Stream, unwind};
 
 /// Callbacks.
 impl Stream {
-    /// Queues `callback`, which runs on another thread once earlier work has finished, and holds up
-    /// later work until it returns. After a device fault it is dropped without being called.
+    /// Enqueues a host function. It runs on another thread once the earlier work has finished, and
+    /// later work waits until it returns. After a device fault it is dropped without being called.
     ///
     /// Inside it, calls into any device fail with [`ErrorKind::InCallback`], though handles can be
-    /// dropped. A driver may run all callbacks on one thread, so one must not wait for another. A
-    /// panic is caught, and reported by the next [`synchronize`](Self::synchronize).
+    /// dropped. A driver may run all callbacks on one thread, so one callback must not wait for
+    /// another. A panic is caught, and the next [`synchronize`](Self::synchronize) reports it.
+    ///
+    /// # Errors
+    /// [`Unsupported`](ErrorKind::Unsupported) on a capturing stream.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// let _zeros = stream.zeros::<f32>(1024)?;
+    /// stream.callback(move || sender.send("filled").unwrap())?;
+    /// assert_eq!(receiver.recv(), Ok("filled"));
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuLaunchHostFunc", alias = "cuStreamAddCallback", alias = "hipLaunchHostFunc")]
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         queue(self.timeline()?, Arc::clone(&self.0.panic), callback)
     }
 }
 
-/// The timeline's stream is open.
+/// Enqueues the callback on a timeline whose stream the caller keeps open.
 fn queue(
     timeline: &Timeline,
     panic: Arc<Mutex<Option<Error>>>,

@@ -11,12 +11,24 @@ use crate::operation::Op;
 use crate::order::Access;
 use crate::{ArgList, Buffer, Error, Pinned, Result, Rows, Slice, SliceMut, Stream, transfer};
 
-/// How much of a copy between unrelated devices rests on the host at a time.
+/// The size of the host buffer that stages a copy between devices of different backends.
 const RELAY: usize = 32 << 20;
 
 /// Copies. As in an assignment, the destination comes first.
 impl Stream {
-    /// Makes a buffer from host data. See [`upload_into`](Self::upload_into).
+    /// Allocates a buffer and enqueues a copy of `data` into it. See
+    /// [`upload_into`](Self::upload_into).
+    ///
+    /// # Errors
+    /// As for [`alloc`](Self::alloc).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let buffer = stream.upload(&[1.0f32, 2.0, 3.0])?;
+    /// assert_eq!(stream.download(&buffer)?, [1.0, 2.0, 3.0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "memcpy_stod", alias = "htod")]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.alloc(data.len())?;
         self.upload_into(&mut buffer, data)?;
@@ -28,6 +40,19 @@ impl Stream {
     /// Uploads of up to 1 MiB are staged through pinned memory, so the call returns without waiting
     /// for the stream, unless 16 MiB of such uploads are unfinished. A larger upload may wait for
     /// it. No upload waits for a stream that it does not depend on.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ, and
+    /// [`WrongDevice`](crate::ErrorKind::WrongDevice) if `to` is on another device.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let mut buffer = stream.zeros::<u8>(4)?;
+    /// stream.upload_into(buffer.slice_mut(1..3)?, &[8, 9])?;
+    /// assert_eq!(stream.download(&buffer)?, [0, 8, 9, 0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemcpyHtoDAsync", alias = "hipMemcpyHtoDAsync")]
     pub fn upload_into<'a, T: Pod>(
         &self,
         to: impl Into<SliceMut<'a, T>>,
@@ -43,7 +68,20 @@ impl Stream {
         }
     }
 
-    /// Waits for the stream, and gives the elements as a vector.
+    /// Copies the elements to a new vector, and blocks until the stream has done so.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault) if earlier work has failed,
+    /// [`WrongDevice`](crate::ErrorKind::WrongDevice) if `from` is on another device, and
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the host has no room for the vector.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let buffer = stream.upload(&[1, 2, 3, 4])?;
+    /// assert_eq!(stream.download(buffer.slice(2..)?)?, [3, 4]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "memcpy_dtov", alias = "dtoh")]
     pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
         let mut vector = host_vec::<T>(from.len())?;
@@ -55,7 +93,20 @@ impl Stream {
         Ok(vector)
     }
 
-    /// Waits for the stream, and copies the elements into `to`.
+    /// Copies the elements into `to`, and blocks until the stream has done so.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ, and otherwise
+    /// as for [`download`](Self::download).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let (buffer, mut host) = (stream.upload(&[5, 6])?, [0; 2]);
+    /// stream.download_into(&mut host, &buffer)?;
+    /// assert_eq!(host, [5, 6]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemcpyDtoH", alias = "hipMemcpyDtoH")]
     pub fn download_into<'a, T: Pod>(
         &self,
         to: &mut [T],
@@ -67,7 +118,21 @@ impl Stream {
         unsafe { self.download_bytes(to.as_mut_ptr().cast(), from.span()) }
     }
 
-    /// Queues a copy into new pinned memory, and returns at once. [`Pinned::read`] waits for it.
+    /// Enqueues a copy into new pinned memory, and returns without waiting. [`Pinned::read`] waits
+    /// for the copy.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if no pinned memory can be had.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let buffer = stream.upload(&[5, 6])?;
+    /// let result = stream.download_pinned(&buffer)?;
+    /// // The host can do other work here.
+    /// assert_eq!(result.read()?, [5, 6]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemcpyDtoHAsync", alias = "hipMemcpyDtoHAsync")]
     pub fn download_pinned<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Pinned<T>> {
         let from = from.into();
         let mut pinned = self.device().alloc_pinned_for(from.len(), Some(self.timeline()?))?;
@@ -75,10 +140,29 @@ impl Stream {
         Ok(pinned)
     }
 
-    /// Queues a copy between ranges of equal length that do not overlap.
+    /// Enqueues a copy between two ranges of equal length.
     ///
-    /// Each can be device or pinned memory, of any device. Between devices whose drivers do not
-    /// know each other, the copy passes through the host and the call waits for it.
+    /// Each can be device or pinned memory, of any device. Between devices of different backends,
+    /// the copy is staged through the host and the call waits for it.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the lengths differ or the ranges
+    /// overlap.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let mut buffer = stream.upload(&[1, 2, 0, 0])?;
+    /// let (first, second) = buffer.split_at_mut(2)?;
+    /// stream.copy(second, first)?;
+    /// assert_eq!(stream.download(&buffer)?, [1, 2, 1, 2]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(
+        alias = "cuMemcpyAsync",
+        alias = "cuMemcpyDtoDAsync",
+        alias = "cuMemcpyPeerAsync",
+        alias = "hipMemcpyAsync"
+    )]
     pub fn copy<'a, T: Pod>(
         &self,
         to: impl Into<SliceMut<'a, T>>,
@@ -89,8 +173,25 @@ impl Stream {
         self.copy_bytes(to.span(), from.span())
     }
 
-    /// Queues a copy of rows between two pitched arrays that do not overlap, on this device or in
-    /// pinned memory. `rows` counts in elements.
+    /// Enqueues a 2D copy between pitched arrays, on this device or in pinned memory. `rows` counts
+    /// in elements, not in bytes.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a pitch is less than the width, if
+    /// the rows do not fit either array, or if the arrays overlap.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// use gpu_core::Rows;
+    ///
+    /// // Take the first two columns of a 2 x 3 matrix.
+    /// let (matrix, mut columns) = (stream.upload(&[1, 2, 3, 4, 5, 6])?, stream.alloc(4)?);
+    /// let rows = Rows { count: 2, width: 2, to_pitch: 2, from_pitch: 3 };
+    /// stream.copy_rows(&mut columns, &matrix, rows)?;
+    /// assert_eq!(stream.download(&columns)?, [1, 2, 4, 5]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuMemcpy2DAsync", alias = "cudaMemcpy2DAsync", alias = "hipMemcpy2DAsync")]
     pub fn copy_rows<'a, T: Pod>(
         &self,
         to: impl Into<SliceMut<'a, T>>,
@@ -126,7 +227,7 @@ impl Stream {
         if from.len == 0 {
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `to` is valid for writing `from.len` bytes, which nothing else uses.
         transfer::download(
             self.device(),
             self.timeline()?,
@@ -204,7 +305,8 @@ impl Stream {
         unsafe { self.enqueue(&op(on_host), &args) }
     }
 
-    /// Copies by way of the host, with a stream of its own for an end that this one does not reach.
+    /// Stages a copy through the host. An end that this stream cannot access gets a new stream on
+    /// its own device.
     fn relay(&self, to: Span<'_>, from: Span<'_>) -> Result<()> {
         self.timeline()?;
         let stream_for = |span: Span<'_>| {

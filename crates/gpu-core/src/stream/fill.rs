@@ -9,12 +9,30 @@ use crate::order::Access;
 use crate::value::Pattern;
 use crate::{ArgList, Result, SliceMut, Stream};
 
-/// How much of a wide value's repetition is made on the host, before the device doubles it.
+/// A value wider than the driver's fill patterns is repeated on the host up to this many bytes.
+/// Those are uploaded, and device copies then double them until the range is full.
 const SEED: usize = 64 << 10;
 
 /// Fills.
 impl Stream {
-    /// Queues the writing of `value` to every element.
+    /// Enqueues a fill that sets every element to `value`. Elements can have any size.
+    ///
+    /// # Errors
+    /// [`WrongDevice`](crate::ErrorKind::WrongDevice) if `to` is on another device.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let mut buffer = stream.alloc::<f64>(2)?;
+    /// stream.fill(&mut buffer, 0.1)?;
+    /// assert_eq!(stream.download(&buffer)?, [0.1, 0.1]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(
+        alias = "cuMemsetD8Async",
+        alias = "cuMemsetD32Async",
+        alias = "cudaMemset",
+        alias = "hipMemsetAsync"
+    )]
     pub fn fill<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
         self.fill_bytes(to.into().span(), bytemuck::bytes_of(&value))
     }

@@ -1,4 +1,4 @@
-//! Work that others queue on the stream's raw handle.
+//! Work that other libraries enqueue on the stream's raw handle.
 
 use std::sync::Arc;
 
@@ -11,21 +11,42 @@ use crate::{ArgList, Args, ErrorKind, Result, Stream};
 
 /// Foreign work.
 impl Stream {
-    /// Lends the raw device and stream to code that queues work by itself, such as a BLAS library.
-    /// The device is the thread's current one meanwhile.
+    /// Passes the raw device and stream to code that enqueues work by itself, such as cuBLAS. The
+    /// device's context is current on this thread during the call.
     ///
-    /// `memory` names what the work reads and writes, as the arguments of a launch do. The work is
-    /// ordered with other streams' by that, and keeps that memory alive, even if `queue` fails or
-    /// panics after queuing a part. Take addresses with [`Buffer::address`](crate::Buffer::address)
-    /// beforehand.
+    /// `memory` lists what that work reads and writes, in the same way as a launch's arguments. The
+    /// runtime orders the work with other streams by that list and keeps that memory alive, even if
+    /// `queue` fails or panics after enqueuing a part. Take addresses with
+    /// [`Buffer::address`](crate::Buffer::address) beforehand.
     ///
-    /// In a [`Capture`](crate::Capture) the handle is one that the driver is capturing, so `queue`
-    /// must not wait for it, and memory that the library allocates for itself must outlive the graph.
+    /// In a [`Capture`](crate::Capture) the driver is capturing the raw stream, so `queue` must not
+    /// synchronize it, and memory that the library allocates for itself must outlive the graph.
+    ///
+    /// # Errors
+    /// The error of `queue`, or [`WrongDevice`](ErrorKind::WrongDevice) if the memory is on another
+    /// device.
     ///
     /// # Safety
-    /// The work is sound, is ordered on this stream before `queue` returns, and keeps to what
-    /// `memory` names as [`launch`](Self::launch) asks of a kernel. The handle is not kept. Meanwhile
-    /// no other thread queues conflicting work on that memory through a [`View`](crate::View).
+    /// The work is sound, is enqueued on this stream before `queue` returns, and accesses only what
+    /// `memory` lists, as [`launch`](Self::launch) requires of a kernel. The raw handle is not
+    /// kept. During the call, no other thread enqueues conflicting work on that memory through a
+    /// [`View`](crate::View).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// use gpu_core::backend::Pattern;
+    ///
+    /// let mut buffer = stream.alloc::<u32>(4)?;
+    /// let address = buffer.address();
+    /// // SAFETY: the fill writes only the four elements of the listed buffer.
+    /// unsafe {
+    ///     stream.foreign((&mut buffer,), |device, raw| {
+    ///         device.fill(raw, address, Pattern::U32(9), 4)
+    ///     })
+    /// }?;
+    /// assert_eq!(stream.download(&buffer)?, [9; 4]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub unsafe fn foreign<'a, T>(
         &self,
         memory: impl Args<'a>,
@@ -48,10 +69,25 @@ impl Stream {
         })
     }
 
-    /// Orders the stream as if it had queued work that uses `memory`, and queues none.
+    /// Orders the stream as if it had enqueued work that uses `memory`, without enqueuing any.
     ///
-    /// For code that launches on raw addresses: claim a buffer before the first such use, and again
-    /// after the last. The second claim keeps the memory alive even if it reports a fault.
+    /// This is for code that launches on raw addresses: claim a buffer before the first such use,
+    /// and again after the last. The second claim keeps the memory alive even if it reports a
+    /// fault.
+    ///
+    /// # Errors
+    /// [`WrongDevice`](ErrorKind::WrongDevice) if the memory is on another device.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// let input = device.stream()?.zeros::<f32>(1024)?;
+    /// stream.claim((&input,))?;
+    /// // Work that is enqueued on `stream.as_raw()?` here runs after the fill.
+    /// stream.claim((&input,))?;
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "record_stream")]
     pub fn claim<'a>(&self, memory: impl Args<'a>) -> Result<()> {
         memory.with_list(|memory| {
             let admitted = self.check_arguments(memory);
@@ -71,10 +107,15 @@ impl Stream {
         })
     }
 
-    /// Queues a call's work, ordered by the memory among `args` as a launch is.
+    /// Enqueues the work of a [`Call`], ordered by the memory among `args` as a launch is. That
+    /// trait has an example.
+    ///
+    /// # Errors
+    /// The call's own error, or [`WrongDevice`](ErrorKind::WrongDevice) if the memory is on another
+    /// device.
     ///
     /// # Safety
-    /// The work is sound with these arguments, as [`launch`](Self::launch) asks of a kernel.
+    /// The work is sound with these arguments, as [`launch`](Self::launch) requires of a kernel.
     pub unsafe fn call<'a>(&self, call: impl Call, args: impl Args<'a>) -> Result<()> {
         args.with_list(|args| {
             self.check_arguments(args)?;

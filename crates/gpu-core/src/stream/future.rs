@@ -10,10 +10,22 @@ use crate::memory::host_vec;
 use crate::order::Completion;
 use crate::{Event, Result, Slice, Stream, transfer};
 
-/// A future that resolves once queued work has finished, or has failed.
+/// A future that resolves once enqueued work has finished or failed. It comes from
+/// [`Stream::finished`], or from awaiting an [`Event`], and works on any executor.
 ///
 /// Polling it never blocks, and it holds up no work. One thread for each device wakes all such
 /// futures. Dropping it cancels nothing.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// # use std::task::{Context, Poll, Waker};
+/// let _zeros = stream.zeros::<f32>(1024)?;
+/// let finished: gpu_core::Passing = stream.finished();
+/// stream.synchronize()?;
+/// let poll = std::pin::pin!(finished).poll(&mut Context::from_waker(Waker::noop()));
+/// assert!(matches!(poll, Poll::Ready(Ok(()))));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[must_use = "a future does nothing unless it is awaited"]
 #[doc(alias = "CompletionFuture")]
 pub struct Passing(Result<Option<Completion>>);
@@ -47,12 +59,36 @@ impl IntoFuture for Event {
 
 /// Futures. The work is queued by the call, not by the first poll.
 impl Stream {
-    /// Resolves once all the work that is queued so far has finished.
+    /// A future that resolves once all the work enqueued so far has finished. It is the async form
+    /// of [`synchronize`](Self::synchronize).
+    ///
+    /// ```
+    /// async fn clear(stream: &gpu_core::Stream) -> gpu_core::Result<gpu_core::Buffer<f32>> {
+    ///     let zeros = stream.zeros(1024)?;
+    ///     stream.finished().await?;
+    ///     Ok(zeros)
+    /// }
+    /// ```
     pub fn finished(&self) -> Passing {
         self.record().map_or_else(|error| Passing(Err(error)), Event::into_future)
     }
 
-    /// Queues a download, and resolves to the elements.
+    /// Enqueues a download, and returns a future for the elements. The future borrows nothing, so
+    /// the buffer can be dropped or written at once.
+    ///
+    /// # Errors
+    /// The future gives the errors of [`download`](Self::download).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// # use std::task::{Context, Poll, Waker};
+    /// let mut future = stream.download_async(&stream.upload(&[1, 2])?);
+    /// // An executor would await it. Here it is polled once, after the work has finished.
+    /// stream.synchronize()?;
+    /// let poll = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    /// assert!(matches!(poll, Poll::Ready(Ok(elements)) if elements == [1, 2]));
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn download_async<'a, T: Pod + Send + Sync>(
         &self,
         from: impl Into<Slice<'a, T>>,

@@ -14,23 +14,43 @@ static PLAIN: LaunchOptions = LaunchOptions::new();
 
 /// Kernels.
 impl Stream {
-    /// Queues a kernel. An empty grid does nothing.
+    /// Enqueues a kernel, as `kernel<<<grid>>>(args...)` does. An empty grid does nothing.
     ///
-    /// The grid is checked against the kernel's limits, and the arguments against its signature as
-    /// far as that is known. The kernel's module and all memory among the arguments stay alive
-    /// until it has run, and it is ordered with other streams' work on that memory.
+    /// `args` is a tuple of [`Arg`](crate::Arg)s or an [`ArgList`]. Memory that is passed as `&`
+    /// counts as read and as `&mut` as written, and the launch is ordered with other streams by
+    /// that. The kernel's module and that memory stay alive until it has run.
+    ///
+    /// # Errors
+    /// [`InvalidLaunch`](ErrorKind::InvalidLaunch) if the grid exceeds the kernel's limits, or if
+    /// the number or sizes of the arguments do not match its parameters.
+    /// [`WrongDevice`](ErrorKind::WrongDevice) if the kernel or a buffer is on another device. A
+    /// fault inside the kernel is reported by a later call that waits.
     ///
     /// # Safety
     /// With these arguments and this grid, the kernel
     /// - takes parameters of these types;
-    /// - touches only memory that the arguments name, within its bounds, and writes only what is
-    ///   named as written;
+    /// - accesses only the memory among the arguments, within its bounds, and writes only what is
+    ///   passed as written;
     /// - has no undefined behaviour of its own, such as a data race.
     ///
-    /// For memory that it reaches with no argument naming it, such as through a [`DevicePtr`] or as
-    /// a module's variable, the caller sees to lifetime and order.
+    /// If it reaches memory that is not among the arguments, such as through a [`DevicePtr`] or as
+    /// a module's variable, the caller keeps that memory alive and orders the accesses to it.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// use gpu_core::Grid;
+    ///
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// let mut x = stream.upload(&[1.0f32, 2.0])?;
+    /// // SAFETY: each of the two threads writes its own element of x.
+    /// unsafe { stream.launch(&module.kernel("twice")?, Grid::new(1, 2), (&mut x,)) }?;
+    /// assert_eq!(stream.download(&x)?, [2.0, 4.0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     ///
     /// [`DevicePtr`]: crate::DevicePtr
+    #[doc(alias = "cuLaunchKernel", alias = "cudaLaunchKernel", alias = "hipModuleLaunchKernel")]
     #[inline]
     pub unsafe fn launch<'a>(
         &self,
@@ -38,14 +58,33 @@ impl Stream {
         grid: Grid,
         args: impl Args<'a>,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the kernel with these arguments, and no option is set.
         unsafe { self.launch_with(kernel, grid, &PLAIN, args) }
     }
 
-    /// Like [`launch`](Self::launch), with further settings.
+    /// Like [`launch`](Self::launch), with options such as a cooperative launch or a cluster size.
+    ///
+    /// # Errors
+    /// As for `launch`, and [`Unsupported`](ErrorKind::Unsupported) for an option that the device
+    /// lacks.
     ///
     /// # Safety
     /// As for `launch`.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// use gpu_core::{Grid, LaunchOptions};
+    ///
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// let (kernel, mut x) = (module.kernel("twice")?, stream.upload(&[1.0f32])?);
+    /// let options = LaunchOptions::new().cooperative();
+    /// // SAFETY: the one thread writes the one element of x.
+    /// unsafe { stream.launch_with(&kernel, Grid::new(1, 1), &options, (&mut x,)) }?;
+    /// assert_eq!(stream.download(&x)?, [2.0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuLaunchKernelEx", alias = "cuLaunchCooperativeKernel")]
     #[inline]
     pub unsafe fn launch_with<'a>(
         &self,
@@ -54,7 +93,7 @@ impl Stream {
         options: &LaunchOptions,
         args: impl Args<'a>,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the kernel with these arguments, and the list holds them.
         args.with_list(|args| unsafe { self.launch_list(kernel, &grid, options, args) })
     }
 
@@ -77,14 +116,33 @@ impl Stream {
         self.with_launch(kernel, grid, options, |op| unsafe { self.enqueue(op, args) })
     }
 
-    /// Queues a kernel for generated code, which orders its own work and keeps its own memory alive.
+    /// Enqueues a kernel with arguments in the form of the driver's `kernelParams`: an array with a
+    /// pointer to each parameter's value. It is for generated code, which orders its own work and
+    /// keeps its own memory alive.
     ///
-    /// `args` has a pointer to the value of each parameter. The grid is checked, and they are not.
+    /// # Errors
+    /// As for [`launch`](Self::launch), except that the arguments are not checked.
     ///
     /// # Safety
-    /// As for [`launch`](Self::launch) with every address given as a [`DevicePtr`](crate::DevicePtr).
-    /// There is a pointer for each parameter, and that many bytes can be read through it. In a
-    /// capture they are all initialised.
+    /// As for [`launch`](Self::launch) with every address given as a
+    /// [`DevicePtr`](crate::DevicePtr). There is a pointer for each parameter, valid for reading
+    /// that parameter's size. In a capture all those bytes are initialised.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// use gpu_core::{Grid, LaunchOptions};
+    ///
+    /// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+    /// let (kernel, x) = (module.kernel("twice")?, stream.upload(&[1.0f32])?);
+    /// let address = x.address();
+    /// let args = [(&raw const address).cast()];
+    /// // SAFETY: the one thread writes the one element of x, which only this stream uses.
+    /// unsafe { stream.launch_raw(&kernel, Grid::new(1, 1), &LaunchOptions::new(), args.as_ptr()) }?;
+    /// assert_eq!(stream.download(&x)?, [2.0]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "kernelParams")]
     #[inline]
     pub unsafe fn launch_raw(
         &self,
@@ -101,7 +159,7 @@ impl Stream {
                     format!("kernel `{name}` takes {count} arguments, but null was given");
                 return Err(Error::new(ErrorKind::InvalidLaunch, message));
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller passes one pointer for each of the kernel's parameters.
             count => unsafe { std::slice::from_raw_parts(args, count) },
         };
         self.check_kernel(kernel)?;
@@ -156,7 +214,7 @@ unsafe fn copied(kernel: &Kernel, args: &[*const c_void]) -> Result<ArgList<'sta
     let unknown = || Error::unsupported("capturing a raw launch with unknown parameters");
     let mut list = ArgList::new();
     for (param, &arg) in kernel.info().params.as_ref().ok_or_else(unknown)?.iter().zip(args) {
-        // SAFETY: the caller's promise.
+        // SAFETY: each pointer is valid for its parameter's size, and those bytes are initialised.
         let bytes = unsafe { std::slice::from_raw_parts(arg.cast(), param.size as usize) };
         list.push_bytes(bytes, param.kind);
     }

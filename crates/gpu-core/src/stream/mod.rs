@@ -29,11 +29,26 @@ use crate::sync::Mutex;
 use crate::value::RawStream;
 use crate::{Device, Error, Result};
 
-/// A queue of work on a device. Calls return once the work is queued, and it runs in that order.
+/// An in-order queue of work on a device. A call returns once its work is enqueued.
 ///
-/// Different streams run side by side, except that work which reads some bytes waits for earlier
-/// writes to them, and work which writes them waits for all earlier uses. Clones are the same
-/// stream. Work goes on after the last clone is dropped.
+/// Different streams run concurrently, and the runtime inserts the waits between them: work that
+/// reads some bytes waits for earlier writes to those bytes, and work that writes them waits for
+/// all earlier uses. Clones refer to the same stream, and its work continues after the last clone
+/// is dropped.
+///
+/// Besides its own errors, every method can return [those of an unusable
+/// device](Device#errors-from-any-call).
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let (producer, consumer) = (device.stream()?, device.stream()?);
+/// let mut buffer = producer.alloc::<u32>(4)?;
+/// producer.fill(&mut buffer, 7)?;
+/// // No event is needed: this read waits for the fill on the other stream.
+/// assert_eq!(consumer.download(&buffer)?, [7; 4]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUstream", alias = "cudaStream_t", alias = "hipStream_t")]
 #[derive(Clone)]
 pub struct Stream(Arc<Inner>);
 
@@ -62,14 +77,38 @@ impl Drop for Inner {
 
 /// Streams.
 impl Device {
-    /// Makes a stream.
+    /// Creates a stream. It is non-blocking, so it is not ordered with the legacy default stream.
+    ///
+    /// # Errors
+    /// The driver's error, if it has to create a stream and cannot.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let stream = device.stream()?;
+    /// assert!(stream.is_idle()?);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamCreate", alias = "hipStreamCreate")]
     pub fn stream(&self) -> Result<Stream> {
         self.stream_with_priority(0)
     }
 
-    /// Makes a stream whose work runs ahead of that of lower priorities. The default is 0, and one
-    /// that is beyond [`DeviceInfo::stream_priorities`](crate::DeviceInfo::stream_priorities)
-    /// becomes the highest.
+    /// Creates a stream whose work is scheduled ahead of that of lower priorities.
+    ///
+    /// The default priority is 0 and higher numbers run sooner, which is the opposite of CUDA's
+    /// numbering. A value beyond
+    /// [`DeviceInfo::stream_priorities`](crate::DeviceInfo::stream_priorities) is clamped.
+    ///
+    /// # Errors
+    /// As for [`stream`](Self::stream).
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// let urgent = device.stream_with_priority(u32::MAX)?;
+    /// assert_eq!(urgent.priority(), device.info().stream_priorities - 1);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamCreateWithPriority", alias = "hipStreamCreateWithPriority")]
     pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
         let priority = priority.min(self.info().stream_priorities.saturating_sub(1));
         Ok(Stream::new(self, Timeline::open(self.context(), priority)?, priority))
@@ -95,7 +134,16 @@ impl Stream {
         Self::new(device, Timeline::adopt(device.context(), raw, keeper), 0)
     }
 
-    /// A number that no other stream of the process has.
+    /// A number that identifies the stream in this process, as in traces and memory snapshots.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// assert_eq!(stream.id(), stream.clone().id());
+    /// assert_ne!(stream.id(), device.stream()?.id());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamGetId")]
     pub fn id(&self) -> u64 {
         self.0.timeline.id
     }
@@ -107,16 +155,40 @@ impl Stream {
     }
 
     /// The stream's priority. Higher runs sooner.
+    #[doc(alias = "cuStreamGetPriority")]
     pub fn priority(&self) -> u32 {
         self.0.priority
     }
 
-    /// Whether it is a [`Capture`](crate::Capture)'s, so that what it is given does not run now.
+    /// Whether the stream records its work into a [`Capture`](crate::Capture) instead of running
+    /// it.
+    ///
+    /// ```
+    /// # let device = gpu_host::new_device()?;
+    /// # let stream = device.stream()?;
+    /// assert!(device.capture()?.stream().is_capturing() && !stream.is_capturing());
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamIsCapturing", alias = "hipStreamIsCapturing")]
     pub fn is_capturing(&self) -> bool {
         self.capturing().is_some()
     }
 
-    /// Waits for all work queued so far, and reports a callback that has panicked since last time.
+    /// Blocks until all the work enqueued so far has finished.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault) if that work has failed, and
+    /// [`CallbackPanicked`](crate::ErrorKind::CallbackPanicked) if a callback has panicked since
+    /// the last call.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let _zeros = stream.zeros::<f32>(1 << 20)?;
+    /// stream.synchronize()?;
+    /// assert!(stream.is_idle()?);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamSynchronize", alias = "hipStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.context().check()?;
         let _traced = self.trace(|| Work::Wait);
@@ -125,7 +197,20 @@ impl Stream {
         self.0.panic.lock().take().map_or(Ok(()), |panic| Err(self.context().note(panic)))
     }
 
-    /// Tells, without waiting, whether all work queued so far has finished.
+    /// Tells, without blocking, whether all the work enqueued so far has finished.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](crate::ErrorKind::DeviceFault) if that work has failed.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let _zeros = stream.zeros::<f32>(1 << 20)?;
+    /// while !stream.is_idle()? {
+    ///     std::thread::yield_now();
+    /// }
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "cuStreamQuery", alias = "hipStreamQuery")]
     pub fn is_idle(&self) -> Result<bool> {
         self.context().check()?;
         self.context().unless_failed(self.timeline()?.is_idle())

@@ -6,13 +6,29 @@ use std::time::Duration;
 use crate::order::{Position, RecordedEvent};
 use crate::{Error, ErrorKind, Result, Stream};
 
-/// A measurement that has begun. See [`Stream::timer`].
+/// A measurement of device time that has started. [`Stream::timer`] starts one.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let timer = stream.timer()?;
+/// let _zeros = stream.zeros::<f32>(1 << 20)?;
+/// println!("the fill took {:?}", timer.stop()?.elapsed()?);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub struct Timer {
     stream: Stream,
     start: RecordedEvent,
 }
 
-/// A measurement whose end is queued.
+/// A pair of timed events around some work on a stream. [`Timer::stop`] returns one.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// let timing = stream.timer()?.stop()?;
+/// let time = timing.elapsed()?;
+/// assert!(timing.is_passed()? && timing.elapsed()? == time);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 pub struct Timing {
     start: RecordedEvent,
     end: RecordedEvent,
@@ -21,7 +37,19 @@ pub struct Timing {
 
 /// Timing.
 impl Stream {
-    /// Starts timing the work that is queued from here until [`Timer::stop`].
+    /// Starts to time, by the device's clock, the work that is enqueued from here until
+    /// [`Timer::stop`].
+    ///
+    /// # Errors
+    /// [`Unsupported`](ErrorKind::Unsupported) on a capturing stream.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let timer = stream.timer()?;
+    /// let _buffer = stream.upload(&[0u8; 4096])?;
+    /// println!("the upload took {:?}", timer.stop()?.elapsed()?);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn timer(&self) -> Result<Timer> {
         Ok(Timer { start: self.note_time()?.0, stream: self.clone() })
     }
@@ -35,7 +63,10 @@ impl Stream {
 }
 
 impl Timer {
-    /// Queues the end of the measurement, without waiting.
+    /// Records the event that ends the measurement. It does not block.
+    ///
+    /// # Errors
+    /// The driver's error.
     pub fn stop(self) -> Result<Timing> {
         let (end, position) = self.stream.note_time()?;
         Ok(Timing { start: self.start, end, position })
@@ -43,8 +74,12 @@ impl Timer {
 }
 
 impl Timing {
-    /// Waits for the timed work, and gives the device's time from its start to its end. Work on
-    /// other streams can lengthen it. GPUs resolve about a microsecond.
+    /// Blocks until the timed work has finished, and returns the device's time from its start to
+    /// its end. Work on other streams can lengthen it. A GPU's resolution is about a microsecond.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](ErrorKind::DeviceFault) if the device's work has failed.
+    #[doc(alias = "cuEventElapsedTime", alias = "hipEventElapsedTime")]
     pub fn elapsed(&self) -> Result<Duration> {
         // SAFETY: both events are alive, timed and recorded, and the later one is waited for.
         let time = self.position.timeline.context.call(|raw| unsafe {
@@ -56,23 +91,37 @@ impl Timing {
     }
 }
 
-/// Placing work in time.
+/// Queries for building a timeline.
 impl Timing {
-    /// Tells, without waiting, whether the timed work has ended.
+    /// Tells, without blocking, whether the timed work has finished.
+    ///
+    /// # Errors
+    /// [`DeviceFault`](ErrorKind::DeviceFault) if the device's work has failed.
     pub fn is_passed(&self) -> Result<bool> {
         let driver = &self.position.timeline.context;
         // SAFETY: the event is alive.
         driver.unless_failed(driver.call(|raw| unsafe { raw.query_event(self.end.raw()) }))
     }
 
-    /// Waits for both, and gives the device's time from the start of `earlier` to the start of this.
+    /// Blocks until both measurements have finished, and returns the device's time from the start
+    /// of `earlier` to the start of this one.
+    ///
+    /// # Errors
+    /// [`WrongDevice`](ErrorKind::WrongDevice) if they were made on different devices.
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let (first, second) = (stream.timer()?.stop()?, stream.timer()?.stop()?);
+    /// assert!(second.since(&first)? >= first.elapsed()?);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         let driver = &self.position.timeline.context;
         if !std::sync::Arc::ptr_eq(driver, &earlier.position.timeline.context) {
             return Err(Error::new(ErrorKind::WrongDevice, "the timings are of two devices"));
         }
         self.elapsed().and(earlier.elapsed())?;
-        // SAFETY: both events are alive, timed, recorded and passed.
+        // SAFETY: both events are alive, timed, recorded and complete.
         driver.call(|raw| unsafe { raw.elapsed(earlier.start.raw(), self.start.raw()) })
     }
 }

@@ -7,8 +7,8 @@
 /// As for [`std::ptr::copy_nonoverlapping`], and the source is initialised.
 pub(super) unsafe fn copy(to: *mut u8, from: *const u8, len: usize, past_cache: bool) {
     let streams = past_cache.then(streaming_copy).flatten();
-    // SAFETY: the caller's promise. The three parts make up the range, and the middle one is whole
-    // lines of the destination.
+    // SAFETY: both ranges are valid and apart. The three parts make them up, and the middle one is
+    // whole cache lines of the destination.
     unsafe {
         let Some(stream) = streams else { return to.copy_from_nonoverlapping(from, len) };
         let head = (to.addr().wrapping_neg() % LINE).min(len);

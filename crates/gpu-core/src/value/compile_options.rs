@@ -107,7 +107,7 @@ impl CompileOptions {
         self
     }
 
-    /// Runs the compiler even if the [`DiskCache`](crate::DiskCache) has the result, and keeps none.
+    /// Bypasses the [`DiskCache`](crate::DiskCache): the compiler runs, and nothing is stored.
     #[must_use]
     pub fn skip_cache(mut self, on: bool) -> Self {
         self.skip_cache = on;
@@ -124,8 +124,11 @@ impl CompileOptions {
         self.flags.iter().filter(move |(name, _)| name == backend).map(|(_, flag)| flag.as_str())
     }
 
-    /// Refuses text that a compiler would read as something more than it is. Every compiler
-    /// calls this first.
+    /// Checks that no option holds text that a compiler would read as code or as a path. Every
+    /// backend calls this before it compiles.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument), with the option that is at fault.
     pub fn validate(&self) -> Result<()> {
         for (name, value) in &self.defines {
             if !is_macro_name(name) {

@@ -3,6 +3,14 @@
 use std::fmt;
 
 /// A device's identity and limits. A backend starts from [`DeviceInfo::new`] and sets the rest.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let info: &gpu_core::DeviceInfo = device.info();
+/// assert_eq!((info.to_string().as_str(), info.warp_size), ("host:0", 32));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cudaDeviceProp", alias = "hipDeviceProp_t")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -73,7 +81,17 @@ impl fmt::Display for DeviceInfo {
     }
 }
 
-/// A figure that is read from the driver on request. [`DeviceInfo`] has the common ones.
+/// A property that [`Device::attribute`](crate::Device::attribute) queries from the driver.
+/// [`DeviceInfo`] has the common ones.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// if let Ok(bytes) = device.attribute(gpu_core::Attribute::L2CacheBytes) {
+///     println!("the L2 cache holds {bytes} bytes");
+/// }
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUdevice_attribute")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Attribute {
@@ -106,6 +124,13 @@ pub enum Attribute {
 }
 
 /// A device's memory as its driver counts it, other programs' use included.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let memory: gpu_core::MemoryInfo = device.memory_info()?;
+/// assert!(memory.free <= memory.total);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryInfo {
@@ -123,6 +148,16 @@ impl MemoryInfo {
 }
 
 /// What the driver knows about an address.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// # let stream = device.stream()?;
+/// let buffer = stream.alloc::<u8>(16)?;
+/// let range = device.pointer_info(buffer.address())?.and_then(|info| info.range);
+/// assert!(range.is_some_and(|range| range.contains(&buffer.address().0)));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cudaPointerAttributes")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PointerInfo {
@@ -142,7 +177,16 @@ impl PointerInfo {
     }
 }
 
-/// Where memory is.
+/// Whether memory is on the device or on the host.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let pinned = device.alloc_pinned::<u8>(16)?;
+/// let kind = device.pointer_info(pinned.address())?.map(|info| info.kind);
+/// assert_eq!(kind, Some(gpu_core::MemoryKind::Pinned));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUmemorytype")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryKind {
@@ -155,6 +199,14 @@ pub enum MemoryKind {
 }
 
 /// The width of a shared-memory bank. Most devices have one width and ignore a request for another.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// device.set_bank_width(gpu_core::BankWidth::Eight)?;
+/// assert_eq!(device.bank_width()?, gpu_core::BankWidth::Four);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUsharedconfig")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BankWidth {

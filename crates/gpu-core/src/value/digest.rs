@@ -3,6 +3,12 @@
 use std::hash::{Hash, Hasher};
 
 /// A BLAKE3 hash, for the parts of a cache key that are too large to hash at every compile.
+///
+/// ```
+/// use gpu_core::backend::Digest;
+///
+/// assert_ne!(Digest::of(&("sm_90", "header text")), Digest::of(&("sm_80", "header text")));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digest(pub(crate) [u8; 32]);
 

@@ -1,6 +1,11 @@
 //! The shape of a launch.
 
 /// A size along up to three axes. It is made from a number, or from an array of one to three.
+///
+/// ```
+/// assert_eq!(gpu_core::Extent::from([16, 8]).0, [16, 8, 1]);
+/// ```
+#[doc(alias = "dim3")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent(pub [u64; 3]);
 
@@ -35,6 +40,7 @@ extents!(i32, u32, u64, usize);
 /// assert_eq!(Grid::covering(1000), Grid::new(4, 256));
 /// assert_eq!(Grid::tiling([1920, 1080], [16, 16]), Grid::new([120, 68], [16, 16]));
 /// ```
+#[doc(alias = "LaunchConfig")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Grid {
@@ -47,7 +53,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// So many blocks of so many threads. The launch checks them against the device's limits.
+    /// A grid as in `<<<blocks, threads>>>`. The launch checks it against the device's limits.
     #[inline]
     pub fn new(blocks: impl Into<Extent>, threads: impl Into<Extent>) -> Self {
         Self { blocks: blocks.into().0, threads: threads.into().0, shared_memory: 0 }

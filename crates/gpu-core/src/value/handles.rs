@@ -9,7 +9,12 @@ use crate::{LaunchOptions, Result};
 /// The alignment of every buffer, in bytes.
 pub const ALIGNMENT: usize = 512;
 
-/// An address as kernels see it. Holding one keeps nothing alive and orders nothing.
+/// A device address. It neither keeps the memory alive nor orders the work on it.
+///
+/// ```
+/// assert_eq!(gpu_core::DevicePtr(0x1000).offset(16), gpu_core::DevicePtr(0x1010));
+/// ```
+#[doc(alias = "CUdeviceptr", alias = "hipDeviceptr_t")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct DevicePtr(pub u64);
@@ -40,6 +45,11 @@ impl fmt::Debug for DevicePtr {
 macro_rules! handles {
     ($($name:ident: $what:literal,)*) => {$(
         #[doc = concat!("A backend's own handle for ", $what, ".")]
+        ///
+        /// ```
+        #[doc = concat!("let handle = gpu_core::backend::", stringify!($name), "::from_ptr(&7u8);")]
+        /// assert!(!handle.as_ptr::<u8>().is_null());
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(transparent)]
         pub struct $name(pub usize);
@@ -67,11 +77,17 @@ handles! {
     RawKernel: "a kernel",
     RawGraph: "a graph",
     RawNode: "a node of a graph",
-    RawInstance: "a graph that is ready to launch",
+    RawInstance: "an instantiated graph, such as a `CUgraphExec`",
     RawPages: "physical memory that can be mapped",
 }
 
-/// One end of a copy.
+/// The source or the destination of a copy.
+///
+/// ```
+/// use gpu_core::backend::{DevicePtr, Place};
+///
+/// assert_eq!(Place::Device(DevicePtr(512)).offset(4), Place::Device(DevicePtr(516)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// Device memory.
@@ -94,6 +110,17 @@ impl Place {
 
 /// The shape of a pitched copy. [`Stream::copy_rows`](crate::Stream::copy_rows) counts in
 /// elements, and a backend in bytes.
+///
+/// ```
+/// # let stream = gpu_host::new_device()?.stream()?;
+/// // Gather the diagonal of a 2 x 2 matrix: one element from each row, three apart.
+/// let rows = gpu_core::Rows { count: 2, width: 1, to_pitch: 1, from_pitch: 3 };
+/// let mut diagonal = stream.alloc(2)?;
+/// stream.copy_rows(&mut diagonal, &stream.upload(&[1, 2, 3, 4])?, rows)?;
+/// assert_eq!(stream.download(&diagonal)?, [1, 4]);
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUDA_MEMCPY2D")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rows {
     /// How many rows are copied.
@@ -107,6 +134,10 @@ pub struct Rows {
 }
 
 /// The value that a fill repeats.
+///
+/// ```
+/// assert_eq!(gpu_core::backend::Pattern::U16(7).parts(), (7, 2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// One byte.
@@ -128,7 +159,18 @@ impl Pattern {
     }
 }
 
-/// Host memory that a device can reach, by its address on each side.
+/// Pinned host memory, with its address on the host and its address in kernels.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// // SAFETY: the memory is freed once, and no work uses it.
+/// device.with_current(|raw| unsafe {
+///     let memory = raw.alloc_pinned(4096)?;
+///     memory.host.write(1);
+///     raw.free_pinned(memory, 4096)
+/// })?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RawPinned {
     /// The address on the host.
@@ -139,7 +181,7 @@ pub struct RawPinned {
 
 // SAFETY: it is a pair of addresses, and gives no access to them by itself.
 unsafe impl Send for RawPinned {}
-// SAFETY: as for `Send`.
+// SAFETY: sharing two addresses gives no access to the memory at them.
 unsafe impl Sync for RawPinned {}
 
 impl RawPinned {
@@ -151,6 +193,13 @@ impl RawPinned {
 }
 
 /// A module that a backend has loaded.
+///
+/// ```
+/// use gpu_core::backend::{LoadedModule, RawModule};
+///
+/// let mut module = LoadedModule::new(RawModule(1));
+/// module.kernels.push("_Z5twicePf".into());
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LoadedModule {
@@ -169,7 +218,21 @@ impl LoadedModule {
     }
 }
 
-/// Memory that a launch names, as an argument or beside them.
+/// A range of memory that a launch passes as an argument, or declares with [`Reads`](crate::Reads)
+/// or [`Writes`](crate::Writes).
+///
+/// ```
+/// use gpu_core::backend::{NamedRange, RawLaunch};
+///
+/// /// How many bytes a launch may write.
+/// fn written(ranges: &[NamedRange]) -> u64 {
+///     ranges.iter().filter(|range| range.is_written).map(|range| range.len).sum()
+/// }
+///
+/// let options = gpu_core::LaunchOptions::new();
+/// let launch = RawLaunch::new(gpu_core::backend::RawKernel(1), [[1; 3]; 2], 0, &[], &options);
+/// assert_eq!(written(launch.named), 0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NamedRange {
@@ -181,7 +244,16 @@ pub struct NamedRange {
     pub is_written: bool,
 }
 
-/// A launch that has passed every check that the kernel's and the device's information allow.
+/// A launch as a backend receives it. Its grid and arguments have already been checked against the
+/// kernel and the device.
+///
+/// ```
+/// use gpu_core::backend::{RawKernel, RawLaunch};
+///
+/// let options = gpu_core::LaunchOptions::new();
+/// let launch = RawLaunch::new(RawKernel(1), [[4, 1, 1], [256, 1, 1]], 0, &[], &options);
+/// assert_eq!(launch.grid[0] * launch.block[0], 1024);
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct RawLaunch<'a> {

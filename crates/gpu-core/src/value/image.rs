@@ -3,7 +3,16 @@
 use std::fmt;
 use std::path::PathBuf;
 
-/// What a compiler made: a cubin, PTX, an AMD code object or a host library, and its log.
+/// A compiler's output: a cubin, PTX, an AMD code object or a host library, with the compiler's
+/// log.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let image = device.compile_image("__global__ void nothing() {}", &Default::default())?;
+/// assert!(!image.bytes.is_empty() && image.log.is_empty());
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cubin")]
 #[derive(Clone, Eq)]
 #[non_exhaustive]
 pub struct Image {

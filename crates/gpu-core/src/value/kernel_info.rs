@@ -4,6 +4,15 @@ use std::fmt;
 use std::num::NonZeroU16;
 
 /// A kernel's signature and limits. A backend starts from [`KernelInfo::new`] and sets the rest.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+/// let kernel = module.kernel("twice")?;
+/// assert_eq!(kernel.info().params.as_ref().map(Vec::len), Some(1));
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "cudaFuncAttributes")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelInfo {
@@ -33,6 +42,13 @@ impl KernelInfo {
 }
 
 /// One parameter of a kernel.
+///
+/// ```
+/// use gpu_core::{Param, ParamKind};
+///
+/// assert_eq!(Param::new(4, ParamKind::Float).to_string(), "32-bit float");
+/// ```
+#[doc(alias = "cuFuncGetParamInfo")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Param {
@@ -81,7 +97,13 @@ impl Param {
     }
 }
 
-/// What a parameter or an argument holds. Two kinds that are both known must agree.
+/// What a parameter or an argument holds. A launch is refused if both kinds are known and differ.
+///
+/// ```
+/// use gpu_core::{ArgList, ParamKind};
+///
+/// assert_eq!(ArgList::new().push(1.5f32).params()[0].kind, ParamKind::Float);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 // An argument list's summary has two bits for a kind other than `Bytes`.
@@ -113,6 +135,14 @@ impl fmt::Display for Param {
 }
 
 /// How a kernel would like on-chip memory divided between shared memory and cache. It is a hint.
+///
+/// ```
+/// # let device = gpu_host::new_device()?;
+/// let module = device.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")?;
+/// module.kernel("twice")?.set_cache_preference(gpu_core::CachePreference::L1)?;
+/// # Ok::<(), gpu_core::Error>(())
+/// ```
+#[doc(alias = "CUfunc_cache")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CachePreference {

@@ -5,9 +5,27 @@ use std::fmt;
 use std::sync::Arc;
 
 /// A launch setting that one backend defines, such as the cluster size on NVIDIA.
+///
+/// ```
+/// use gpu_core::{LaunchExtension, LaunchOptions};
+///
+/// #[derive(Debug)]
+/// struct Deadline(u32);
+/// impl LaunchExtension for Deadline {}
+///
+/// // A backend looks for the options that it knows.
+/// let options = LaunchOptions::new().with(Deadline(5));
+/// assert!(options.extensions().any(|it| (it as &dyn std::any::Any).is::<Deadline>()));
+/// ```
+#[doc(alias = "CUlaunchAttribute")]
 pub trait LaunchExtension: Any + fmt::Debug + Send + Sync {}
 
 /// Settings for [`Stream::launch_with`](crate::Stream::launch_with).
+///
+/// ```
+/// let options = gpu_core::LaunchOptions::new().cooperative();
+/// assert!(options.is_cooperative() && !options.is_plain());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct LaunchOptions {
     cooperative: bool,
@@ -20,7 +38,7 @@ impl LaunchOptions {
         Self { cooperative: false, extensions: Vec::new() }
     }
 
-    /// Runs all blocks at once, so that they can wait for each other.
+    /// Makes all blocks resident at once, so that they can synchronize with `this_grid().sync()`.
     #[must_use]
     pub fn cooperative(mut self) -> Self {
         self.cooperative = true;
