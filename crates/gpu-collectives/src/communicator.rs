@@ -7,7 +7,7 @@ use gpu_core::{Device, Pod, Result, View};
 use gpu_exec::Element;
 
 use crate::engine::Engine;
-use crate::group::{Entry, Sides};
+use crate::group::{Entry, Few, Sides};
 use crate::operation::Kind;
 use crate::{Destination, Group, Reduction, Source, invalid};
 
@@ -62,7 +62,7 @@ impl Communicator {
 
     /// An empty group.
     pub fn group(&self) -> Group<'_> {
-        Group::new(self, Ok(Vec::new()))
+        Group::new(self, Ok(Few::new()))
     }
 
     /// Gives every rank the combination of all ranks' elements. The lengths are equal.
@@ -140,7 +140,7 @@ impl Communicator {
 
     fn between<'a, T>(&'a self, kind: Kind, sides: Sides<'a>) -> Group<'a> {
         let entry = Entry { kind, sides };
-        Group::new(self, self.check(&entry, size_of::<T>()).map(|()| vec![entry]))
+        Group::new(self, self.check(&entry, size_of::<T>()).map(|()| Few::from_buf([entry])))
     }
 
     fn check(&self, Entry { kind, sides }: &Entry<'_>, element: usize) -> Result<()> {

@@ -7,6 +7,7 @@ use gpu_core::backend::{RawDevice, RawStream};
 use gpu_core::graph::Call;
 use gpu_core::{ArgList, Error, ErrorKind, Result, Stream};
 use gpu_exec::Recorder;
+use smallvec::SmallVec;
 
 use crate::engine::Engine;
 use crate::operand::Operand;
@@ -28,8 +29,11 @@ use crate::{Communicator, invalid};
 #[must_use = "a collective does nothing until it is queued or recorded"]
 pub struct Group<'a> {
     communicator: &'a Communicator,
-    entries: Result<Vec<Entry<'a>>>,
+    entries: Result<Few<Entry<'a>>>,
 }
+
+/// Most groups have one collective, which then needs no heap.
+pub(crate) type Few<T> = SmallVec<[T; 1]>;
 
 #[derive(Debug)]
 pub(crate) struct Entry<'a> {
@@ -59,7 +63,7 @@ impl Sides<'_> {
 }
 
 impl<'a> Group<'a> {
-    pub(crate) fn new(communicator: &'a Communicator, entries: Result<Vec<Entry<'a>>>) -> Self {
+    pub(crate) fn new(communicator: &'a Communicator, entries: Result<Few<Entry<'a>>>) -> Self {
         Self { communicator, entries }
     }
 
@@ -84,41 +88,48 @@ impl<'a> Group<'a> {
             let message = format!("a communicator on {own} was given a stream of another, {other}");
             return Err(Error::new(ErrorKind::WrongDevice, message));
         }
-        let (call, args) = self.into_call()?;
+        let (engine, runs_now) = (&self.communicator.engine, !stream.is_capturing());
+        let mut args = ArgList::new();
+        let call = self.into_call(&mut args, runs_now)?;
+        let watched = call.plan.first().map(|&(kind, _)| kind).filter(|_| runs_now);
         // SAFETY: it keeps to its arguments, since all ranks agree as was promised on joining.
-        unsafe { stream.call(call, &args) }
+        unsafe { stream.call(call, &args) }?;
+        watched.map_or(Ok(()), |kind| engine.watch(stream, kind))
     }
 
     /// Records them into an executable, on its values or on real buffers.
     pub fn record(self, recorder: &mut Recorder) -> Result<()> {
-        let (call, args) = self.into_call()?;
+        let mut args = ArgList::new();
+        let call = self.into_call(&mut args, false)?;
         // SAFETY: as in `queue`, whatever the arrays hold.
         unsafe { recorder.call(call, &args) }
     }
 
-    fn into_call(self) -> Result<(Collectives, ArgList<'a>)> {
-        let (mut plan, mut args) = (Vec::new(), ArgList::new());
+    fn into_call(self, args: &mut ArgList<'a>, is_watched: bool) -> Result<Collectives> {
+        let mut plan = Few::new();
         for Entry { kind, sides } in
             self.entries?.into_iter().filter(|it| it.sides.lens() != [0; 2])
         {
             let (lens, first) = (sides.lens(), args.params().len());
             match sides {
                 Sides::Both(to, from) => {
-                    [to, from].into_iter().for_each(|it| it.push_to(&mut args))
+                    [to, from].into_iter().for_each(|it| it.push_to(args))
                 }
-                Sides::InPlace(one) | Sides::To(one) | Sides::From(one) => one.push_to(&mut args),
+                Sides::InPlace(one) | Sides::To(one) | Sides::From(one) => one.push_to(args),
             }
             plan.push((kind, [(first, lens[0]), (args.params().len() - 1, lens[1])]));
         }
         args.writes(self.communicator.turn.write());
-        Ok((Collectives { engine: Arc::clone(&self.communicator.engine), plan }, args))
+        Ok(Collectives { engine: Arc::clone(&self.communicator.engine), plan, is_watched })
     }
 }
 
 struct Collectives {
     engine: Arc<dyn Engine>,
     /// For each destination and source, which argument it is and its bytes.
-    plan: Vec<(Kind, [(usize, usize); 2])>,
+    plan: Few<(Kind, [(usize, usize); 2])>,
+    /// Whether whoever queues it starts its timeout. A graph or an executable does not.
+    is_watched: bool,
 }
 
 impl Call for Collectives {
@@ -131,13 +142,14 @@ impl Call for Collectives {
             let [to, from] = sides.map(|(index, len)| args[index]..args[index] + len as u64);
             Operation { kind, to, from }
         };
-        let group: Vec<_> = self.plan.iter().map(operation).collect();
+        let group: Few<_> = self.plan.iter().map(operation).collect();
         check_apart(&group)?;
-        match group.is_empty() {
-            true => Ok(()),
-            // SAFETY: the caller's promise. The communicator's turn is among the arguments, so this
-            // is its device, and its groups come one at a time.
-            false => unsafe { self.engine.queue(device, stream, group) },
+        let Some(first) = group.first() else { return Ok(()) };
+        // SAFETY: the caller keeps the stream and the memory valid. The communicator's turn is among
+        // the arguments, so this is its device, and its groups come one at a time.
+        unsafe {
+            self.engine.queue(device, stream, &group)?;
+            if self.is_watched { Ok(()) } else { self.engine.watch_raw(device, stream, first.kind) }
         }
     }
 }

@@ -44,8 +44,7 @@ impl Options {
         self
     }
 
-    /// Waits for ever, for a rank that has died too. It spares NCCL a thread for each group, which
-    /// small ones feel.
+    /// Waits for ever, for a rank that has died too. It spares a graph an event for each group.
     #[must_use]
     pub fn no_timeout(mut self) -> Self {
         self.patience = Patience(None);

@@ -18,7 +18,7 @@ impl Engine for Alone {
         &self,
         raw: &dyn RawDevice,
         on: RawStream,
-        group: Vec<Operation>,
+        group: &[Operation],
     ) -> Result<()> {
         let (messages, others): (Vec<_>, Vec<_>) =
             group.iter().partition(|it| matches!(it.kind, Kind::Send(_) | Kind::Receive(_)));

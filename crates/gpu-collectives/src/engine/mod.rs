@@ -8,7 +8,7 @@ mod patience;
 
 pub(crate) use alone::Alone;
 use gpu_core::backend::{RawDevice, RawStream};
-use gpu_core::{Error, Result};
+use gpu_core::{Error, Result, Stream};
 use gpu_exec::ElementType;
 #[cfg(feature = "mpi")]
 pub(crate) use mpi::join as mpi;
@@ -25,8 +25,20 @@ pub(crate) trait Engine: Send + Sync {
     /// # Safety
     /// As for [`Call::queue`](gpu_core::graph::Call::queue), on the engine's device. It has admitted
     /// each, they are apart, and the stream is ordered after its earlier groups.
-    unsafe fn queue(&self, raw: &dyn RawDevice, on: RawStream, group: Vec<Operation>)
-    -> Result<()>;
+    unsafe fn queue(&self, raw: &dyn RawDevice, on: RawStream, group: &[Operation]) -> Result<()>;
+
+    /// Starts the timeout of the group that the stream has just been given.
+    fn watch(&self, _: &Stream, _: Kind) -> Result<()> {
+        Ok(())
+    }
+
+    /// Like [`watch`](Self::watch), where only the raw stream is at hand. That costs one more event.
+    ///
+    /// # Safety
+    /// The stream is open and of the engine's device, whose driver may be called.
+    unsafe fn watch_raw(&self, _: &dyn RawDevice, _: RawStream, _: Kind) -> Result<()> {
+        Ok(())
+    }
 
     /// Ends it. Its groups have passed.
     fn leave(&self) -> Result<()>;

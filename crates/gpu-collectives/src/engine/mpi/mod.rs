@@ -175,9 +175,9 @@ impl Engine for Mpi {
         &self,
         raw: &dyn RawDevice,
         on: RawStream,
-        group: Vec<Operation>,
+        group: &[Operation],
     ) -> Result<()> {
-        let engine = self.clone();
+        let (engine, group) = (self.clone(), group.to_vec());
         let run = move |earlier: Result<()>| {
             // After one group has timed out, those behind it do not wait in their turn.
             let device = &engine.device;
