@@ -197,7 +197,7 @@ impl Wheels {
 
 /// Packages of conda-forge, each as a version and its SHA-256. micromamba adds the system libraries
 /// that they need.
-struct CondaPackages {
+pub struct CondaPackages {
     name: &'static str,
     pins: &'static [(&'static str, &'static str)],
 }
@@ -216,10 +216,22 @@ const ROCM_6: CondaPackages = CondaPackages {
     ],
 };
 
+pub const POCL: CondaPackages = CondaPackages {
+    name: "pocl-7.1",
+    pins: &[
+        ("pocl-cpu=7.1", "3a7b4ae0ced3abe1c845a3e3c6ace64fbc47f8d301e23cec206c849e9d33bb43"),
+        (
+            "pocl-cpu-minimal=7.1",
+            "02f7aac593312f5ba61ff14e8c4370bc53024677c7f6488185307ef763986cb9",
+        ),
+        ("pocl-core=7.1", "7c0c94136581c07bc4cb7bfe9a9d8152103a4e7efcba7d66cc606dcaab0ebf3d"),
+    ],
+};
+
 impl CondaPackages {
     /// The folder that they are installed in. Its path is written into them, so it cannot be moved
     /// into place: the list of pins comes last instead.
-    fn fetch(&self) -> Result<PathBuf> {
+    pub fn fetch(&self) -> Result<PathBuf> {
         let folder = workspace::target().join("vendor").join(self.name);
         let specs: Vec<_> =
             self.pins.iter().map(|(version, hash)| format!("{version}[sha256={hash}]")).collect();

@@ -5,6 +5,7 @@ mod bundle;
 mod ci;
 mod fetch;
 mod package;
+mod pocl;
 mod semver;
 mod test;
 mod workspace;
@@ -24,6 +25,8 @@ enum Task {
     Fetch(fetch::Args),
     /// Package the crates, and install and use them outside the checkout, from those and from git
     Package,
+    /// Install PoCL, and time the CPU backend beside it, on one core and on all (needs micromamba)
+    Pocl(pocl::Args),
     /// Check that the Rust API, the C symbols, the flags and the variables of a commit all still hold
     Semver(semver::Args),
     /// Install what a suite of tests needs, and run it (needs pip, or apt for MPI)
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Ci(args) => ci::run(&args),
         Task::Fetch(args) => fetch::run(&args),
         Task::Package => package::run(),
+        Task::Pocl(args) => pocl::run(&args),
         Task::Semver(args) => semver::run(&args),
         Task::Test(args) => test::run(&args),
     }

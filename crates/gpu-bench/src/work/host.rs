@@ -1,4 +1,4 @@
-//! The CPU backend's cost for a plain kernel, for a barrier, and for its checks.
+//! The CPU backend's cost for a plain kernel, for a barrier, for a shuffle, and for its checks.
 
 use std::hint::black_box;
 use std::time::Duration;
@@ -29,6 +29,12 @@ const SOURCE: &str = r#"
         out[blockIdx.x * 256 + threadIdx.x] = value;
     }
 
+    __global__ void shuffle(unsigned* out, unsigned turns) {
+        unsigned value = threadIdx.x;
+        for (unsigned turn = 0; turn < 2 * turns; ++turn) value = __shfl_sync(~0u, value, threadIdx.x + 1);
+        out[blockIdx.x * 256 + threadIdx.x] = value;
+    }
+
     __global__ void multiply(float* c, const float* a, const float* b, unsigned n) {
         __shared__ float left[16][16], right[16][16];
         unsigned x = threadIdx.x, y = threadIdx.y, column = blockIdx.x * 16 + x, row = blockIdx.y * 16 + y;
@@ -45,6 +51,8 @@ const SOURCE: &str = r#"
 "#;
 const LEN: usize = 1 << 22;
 const REPEATS: u32 = 8;
+/// In each turn of its loop, a thread waits twice.
+const TURNS: u32 = 50;
 
 pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
     let (x, mut y) = (vec![1.0f32; LEN], vec![2.0f32; LEN]);
@@ -82,7 +90,14 @@ pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
         ],
     ))?;
 
-    judge.figure("Host barrier, for each thread, on one core", barrier()?, 20.0, "ns");
+    judge.figure(
+        "Host barrier, for each thread, on one core",
+        waiting("rotate", TURNS)?,
+        3.0,
+        "ns",
+    );
+    let shuffle = waiting("shuffle", 2 * TURNS % 32)?;
+    judge.figure("Host warp shuffle, for each thread, on one core", shuffle, 5.0, "ns");
 
     let checked = one_core.clone().check(true);
     judge.contest(contest(
@@ -138,12 +153,12 @@ fn product(options: &HostOptions) -> Result<impl FnMut() -> Result<Duration> + u
     })
 }
 
-/// The kernel's whole time, in nanoseconds, for each time that a thread reaches a barrier.
-fn barrier() -> Result<f64> {
+/// The kernel's whole time, in nanoseconds, for each time that a thread waits. `first` is what the
+/// first thread should end with.
+fn waiting(name: &str, first: u32) -> Result<f64> {
     const THREADS: usize = 64 * 256;
-    const TURNS: u32 = 50;
     let device = HostOptions::new().threads(1).open()?;
-    let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel("rotate")?);
+    let (stream, kernel) = (device.stream()?, device.compile(SOURCE)?.kernel(name)?);
     let mut out = stream.alloc::<u32>(THREADS)?;
     let run = |_| -> Result<f64> {
         let time = time(1, || {
@@ -154,6 +169,6 @@ fn barrier() -> Result<f64> {
         Ok(time.as_secs_f64() * 1e9 / (THREADS as f64 * f64::from(2 * TURNS)))
     };
     let samples = (0..21).map(run).collect::<Result<_>>()?;
-    ensure!(stream.download(out.slice(..1)?)? == [TURNS], "the barriers did not hold");
+    ensure!(stream.download(out.slice(..1)?)? == [first], "`{name}` gives a wrong result");
     Ok(median(samples))
 }

@@ -11,6 +11,7 @@ mod host;
 mod launch;
 mod lookup;
 mod pipeline;
+mod pocl;
 mod streams;
 mod threads;
 
@@ -36,8 +37,9 @@ pub const GROUPS: &[Group] = &[
     Group { name: "compile", work: Work::Gpu(compile::measure) },
     Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
     Group { name: "exec", work: Work::Gpu(exec::measure) },
-    Group { name: "collectives", work: Work::Ranks(collectives::measure) },
+    Group { name: "collectives", work: Work::WhenNamed(collectives::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
+    Group { name: "pocl", work: Work::WhenNamed(pocl::measure) },
 ];
 
 /// Measurements that belong together.
@@ -51,8 +53,8 @@ pub struct Group {
 #[derive(Debug)]
 enum Work {
     Gpu(fn(&Gpu, &mut dyn Judge) -> Result<()>),
-    /// Each process of a launcher runs it, and only when it is named.
-    Ranks(fn(&mut dyn Judge) -> Result<()>),
+    /// It needs a launcher or a peer that most machines lack, so it runs only when it is named.
+    WhenNamed(fn(&mut dyn Judge) -> Result<()>),
     Anywhere(fn(&mut dyn Judge) -> Result<()>),
 }
 
@@ -61,7 +63,7 @@ impl Group {
     pub fn can_run(&self) -> bool {
         let lack = match self.work {
             Work::Gpu(_) => CudaBackend::new().device_count().err(),
-            Work::Ranks(_) => return false,
+            Work::WhenNamed(_) => return false,
             Work::Anywhere(_) => None,
         };
         let report = |error: &gpu_core::Error| {
@@ -75,7 +77,7 @@ impl Group {
     pub fn run(&self, judge: &mut dyn Judge) -> Result<()> {
         match self.work {
             Work::Gpu(measure) => measure(&Gpu::open()?, judge),
-            Work::Ranks(measure) | Work::Anywhere(measure) => measure(judge),
+            Work::WhenNamed(measure) | Work::Anywhere(measure) => measure(judge),
         }
     }
 }
