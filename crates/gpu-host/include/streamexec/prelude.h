@@ -57,6 +57,7 @@ template <class To, class From> inline To bits(From from) {
 #include "warp.h"
 #include "atomics.h"
 #include "intrinsics.h"
+#include "vector_math.h"
 #include "functions.h"
 #include "undefined.h"
 #include "../assert.h"

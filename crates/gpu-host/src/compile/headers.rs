@@ -58,6 +58,7 @@ const OWN: &[(&str, &str)] = embed![
     "streamexec/special.h",
     "streamexec/switch.h",
     "streamexec/undefined.h",
+    "streamexec/vector_math.h",
     "streamexec/waiting.h",
     "streamexec/warp.h",
 ];

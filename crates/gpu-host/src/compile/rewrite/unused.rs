@@ -12,7 +12,11 @@ use gpu_dialect::Tokens;
 use super::markers::Markers;
 
 /// How the built-in headers start a library function.
-const START: [&str; 7] = ["template", "<", "class", "=", "void", ">", "inline"];
+const STARTS: [&[&str]; 3] = [
+    &["template", "<", "class", "=", "void", ">", "inline"],
+    &["template", "<", "class", "T", ">", "inline", "__se", "::", "If"],
+    &["extern", "\"C\"", "inline", "__attribute__", "(", "(", "gnu_inline"],
+];
 
 /// The tokens of each such function, in order.
 pub(super) fn unused_functions(tokens: &Tokens<'_>, markers: &Markers<'_>) -> Vec<Range<usize>> {
@@ -24,6 +28,11 @@ pub(super) fn unused_functions(tokens: &Tokens<'_>, markers: &Markers<'_>) -> Ve
                 unused.entry(name).or_default().push(at..end);
                 kept.push(from..at);
                 (from, at) = (end, end);
+            }
+            None if is_c_declaration(tokens, at) => {
+                // It stays, but does not make a use of its name.
+                kept.push(from..at + 3);
+                (from, at) = (at + 4, at + 4);
             }
             None => at += 1,
         }
@@ -40,15 +49,22 @@ pub(super) fn unused_functions(tokens: &Tokens<'_>, markers: &Markers<'_>) -> Ve
     unused
 }
 
+/// Whether the tokens are those of `extern "C" float name(`.
+fn is_c_declaration(tokens: &Tokens<'_>, at: usize) -> bool {
+    let is_linkage = tokens.is(at, "extern") && tokens.is(at + 1, "\"C\"");
+    is_linkage && tokens.is_any(at + 2, &["float", "double", "void"]) && tokens.is(at + 4, "(")
+}
+
 /// The name and the end of a library function that is defined from `start` on. Operators are used
 /// without being named, and so do not count.
 fn library_function<'a>(tokens: &Tokens<'a>, start: usize) -> Option<(&'a [u8], usize)> {
-    if !START.iter().zip(start..).all(|(text, at)| tokens.is(at, text)) {
-        return None;
-    }
-    let open = (start + START.len()..tokens.len())
-        .find(|&at| tokens.is_any(at, &["(", "operator", ";"]))?;
-    let body = tokens.skip(open);
+    let is_here = |words: &&[&str]| words.iter().zip(start..).all(|(text, at)| tokens.is(at, text));
+    STARTS.into_iter().find(is_here)?;
+    let is_attribute = |at: usize| tokens.is(at - 1, "__attribute__");
+    let open = (tokens.outermost(start + 1..tokens.len()))
+        .find(|&at| tokens.is_any(at, &["(", "operator", ";", "{"]) && !is_attribute(at))?;
+    let end = tokens.skip(open);
+    let body = end + usize::from(tokens.is(end, "noexcept"));
     (tokens.is(open, "(") && tokens.is(body, "{"))
         .then(|| (tokens.text(open - 1), tokens.skip(body)))
 }
