@@ -112,9 +112,7 @@ impl<'a> Group<'a> {
         {
             let (lens, first) = (sides.lens(), args.params().len());
             match sides {
-                Sides::Both(to, from) => {
-                    [to, from].into_iter().for_each(|it| it.push_to(args))
-                }
+                Sides::Both(to, from) => [to, from].into_iter().for_each(|it| it.push_to(args)),
                 Sides::InPlace(one) | Sides::To(one) | Sides::From(one) => one.push_to(args),
             }
             plan.push((kind, [(first, lens[0]), (args.params().len() - 1, lens[1])]));

@@ -14,12 +14,7 @@ impl Engine for Alone {
         number_of(kind.element()).map(drop)
     }
 
-    unsafe fn queue(
-        &self,
-        raw: &dyn RawDevice,
-        on: RawStream,
-        group: &[Operation],
-    ) -> Result<()> {
+    unsafe fn queue(&self, raw: &dyn RawDevice, on: RawStream, group: &[Operation]) -> Result<()> {
         let (messages, others): (Vec<_>, Vec<_>) =
             group.iter().partition(|it| matches!(it.kind, Kind::Send(_) | Kind::Receive(_)));
         let received = messages.iter().map(|it| &it.to).filter(|to| !to.is_empty());

@@ -171,12 +171,7 @@ impl Engine for Mpi {
         number_of(element).map(drop)
     }
 
-    unsafe fn queue(
-        &self,
-        raw: &dyn RawDevice,
-        on: RawStream,
-        group: &[Operation],
-    ) -> Result<()> {
+    unsafe fn queue(&self, raw: &dyn RawDevice, on: RawStream, group: &[Operation]) -> Result<()> {
         let (engine, group) = (self.clone(), group.to_vec());
         let run = move |earlier: Result<()>| {
             // After one group has timed out, those behind it do not wait in their turn.

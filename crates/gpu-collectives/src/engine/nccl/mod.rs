@@ -62,7 +62,8 @@ impl Nccl {
             } else {
                 let add = |it| library.check(self.add(handle.0, on, it)?, TO_START).map(drop);
                 (library.table.ncclGroupStart)();
-                let (added, code) = (group.iter().try_for_each(add), (library.table.ncclGroupEnd)());
+                let (added, code) =
+                    (group.iter().try_for_each(add), (library.table.ncclGroupEnd)());
                 added.map(|()| code)?
             }
         };
@@ -71,7 +72,12 @@ impl Nccl {
 
     /// # Safety
     /// As for [`Engine::queue`].
-    unsafe fn add(&self, comm: ncclComm_t, on: RawStream, operation: &Operation) -> Result<ncclResult_t> {
+    unsafe fn add(
+        &self,
+        comm: ncclComm_t,
+        on: RawStream,
+        operation: &Operation,
+    ) -> Result<ncclResult_t> {
         let Operation { kind, to, from } = operation;
         let (table, on, count) = (&self.rank.library.table, on.as_ptr(), operation.count());
         let [to, from] = [to, from].map(|side| side.start as usize as *mut c_void);

@@ -47,8 +47,8 @@ impl Rank {
         patience: Patience,
     ) -> Result<Arc<Self>> {
         let (library, what) = (Library::of(device)?, "to join");
-        let split = library.table.ncclCommSplit;
-        let split = split.ok_or_else(|| Error::unsupported("a library without `ncclCommSplit`"))?;
+        let lacks = |_| Error::unsupported("a library without `ncclCommSplit`");
+        let split = library.table.ncclCommSplit().map_err(lacks)?;
         let (child, parent, device) = (Mutex::default(), Mutex::default(), device.clone());
         let split_to = AtomicPtr::default();
         let own = Arc::new(Self { library, device, patience, child, parent, split: split_to });
