@@ -50,6 +50,12 @@ fn workload(backend: &dyn Backend, token: &Arc<()>) -> Result<()> {
     between?;
     let mut growable = device.growable::<u8>(8 * MIB)?;
     [MIB, 5 * MIB, 1].into_iter().try_for_each(|len| growable.resize(len))?;
+    if device.with_current(|raw| Ok(raw.ipc().is_some()))? {
+        let (_shared, handle) = gpu_ipc::alloc::<u32>(&a, 4)?;
+        // SAFETY: the original is never used.
+        b.fill(&mut unsafe { gpu_ipc::import::<u32>(&b, &handle) }?, 1)?;
+        gpu_ipc::SharedEvent::new(&device)?.0.record(&b)?;
+    }
     timer.stop()?.elapsed()?;
     device.memory_info()?;
     drop((input, out));

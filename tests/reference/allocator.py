@@ -1,4 +1,5 @@
 """Replays gpu-bench's allocation traces in PyTorch, with expandable segments, and compares.
+Then it does the same for loading weights with safetensors.
 
 usage: allocator.py GPU_BENCH
 """
@@ -8,6 +9,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
@@ -33,6 +35,21 @@ def replay(steps: list[tuple[int, int]]) -> tuple[float, int, int]:
     return seconds, torch.cuda.max_memory_reserved(), torch.cuda.max_memory_allocated()
 
 
+def compare_loading(bench: str) -> None:
+    load_file = importlib.import_module("safetensors.torch").load_file
+
+    def load(path: str) -> float:
+        start = time.perf_counter()
+        load_file(path, device="cuda")
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    with tempfile.NamedTemporaryFile(suffix=".safetensors") as file:
+        ours = float(subprocess.check_output([bench, "--weights", file.name]))
+        theirs = statistics.median(load(file.name) for _ in range(5))
+    print(f"Load 4 GiB: {ours * 1e3:.0f} ms, safetensors {theirs * 1e3:.0f} ms, {theirs / ours:.1f}× the speed")
+
+
 def main() -> None:
     lines = subprocess.check_output([sys.argv[1], "--traces"], text=True).splitlines()
     torch.cuda.init()
@@ -46,6 +63,7 @@ def main() -> None:
             f"| `{name}` | {float(ours) * 1e3:.1f} ms | {theirs * 1e3:.1f} ms | {float(ours) / theirs:.2f}× "
             f"| {int(reserved) / live:.2f} | {their_reserved / live:.2f} |"
         )
+    compare_loading(sys.argv[1])
 
 
 if __name__ == "__main__":

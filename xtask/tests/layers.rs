@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["gpu-core"],
     &["gpu-backend-kit"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
-    &["gpu-exec", "gpu-dlpack", "gpu-trace"],
+    &["gpu-exec", "gpu-dlpack", "gpu-ipc", "gpu-trace"],
     &["gpu-pjrt", "gpu-collectives"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],

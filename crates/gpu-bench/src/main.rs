@@ -14,11 +14,17 @@ struct Options {
     /// Print the allocation traces and their times, for tests/reference/allocator.py
     #[arg(long, conflicts_with = "groups")]
     traces: bool,
+    /// Write this safetensors file and print the seconds to load it, for the same script
+    #[arg(long, value_name = "FILE", conflicts_with = "groups")]
+    weights: Option<std::path::PathBuf>,
 }
 
 fn main() -> Result<()> {
     gpu_bench::serve_as_child()?;
-    let Options { groups: wanted, traces } = Options::parse();
+    let Options { groups: wanted, traces, weights } = Options::parse();
+    if let Some(path) = weights {
+        return gpu_bench::print_load_time(&path);
+    }
     if traces {
         return gpu_bench::print_traces();
     }

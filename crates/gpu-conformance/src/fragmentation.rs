@@ -135,7 +135,8 @@ fn error_tells_fragmentation_from_a_limit_and_from_exhaustion(device: &Device) -
     fails(stream.alloc::<u8>(5 * MIB), OutOfMemory, &["limit is reached", "set_memory_limit"]);
     // Every page keeps two live buffers, with a free quarter after each.
     let mut quarters: Vec<_> = (0..8).map(|_| stream.alloc::<u8>(MIB / 2).unwrap()).collect();
-    quarters.retain(|quarter| quarter.address().0.is_multiple_of(MIB as u64));
+    quarters.sort_by_key(Buffer::address);
+    let _kept: Vec<_> = quarters.into_iter().step_by(2).collect();
     fails(stream.alloc::<u8>(MIB), OutOfMemory, &["fragmentation", "2097152 bytes", "long-lived"]);
     Ok(())
 }

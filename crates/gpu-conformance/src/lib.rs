@@ -40,6 +40,7 @@ pub mod device;
 pub mod events;
 pub mod executables;
 pub mod faults;
+pub mod files;
 pub mod fills;
 pub mod fragmentation;
 pub mod futures;

@@ -30,11 +30,11 @@ pub struct HostDevice {
     info: DeviceInfo,
     compiler: Option<PathBuf>,
     has_graphs: bool,
-    memory: Arc<Heap>,
+    pub(crate) memory: Arc<Heap>,
     #[cfg(unix)]
     pages: crate::memory::Pages,
     pinned: Heap,
-    executor: Arc<Executor>,
+    pub(crate) executor: Arc<Executor>,
     streams: RwLock<HashMap<RawStream, Arc<Queue>>>,
 }
 
@@ -313,6 +313,11 @@ unsafe impl RawDevice for HostDevice {
     #[cfg(unix)]
     fn virtual_memory(&self) -> Option<&dyn gpu_core::backend::RawVirtualMemory> {
         self.ledger().is_none().then_some(&self.pages)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn ipc(&self) -> Option<&dyn gpu_core::backend::RawIpc> {
+        self.ledger().is_none().then_some(self)
     }
 
     fn graphs(&self) -> Option<&dyn RawGraphs> {

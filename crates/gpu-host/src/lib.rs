@@ -35,6 +35,8 @@ mod device;
 mod graph;
 mod image;
 mod info;
+#[cfg(target_os = "linux")]
+mod ipc;
 mod memory;
 mod options;
 mod run;

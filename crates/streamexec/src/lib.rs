@@ -38,6 +38,7 @@
 //! | `dlpack` | Tensors shared with other libraries. |
 //! | `pjrt` | StableHLO programs on a PJRT plug-in that the caller names. |
 //! | `collectives` | All-reduce and its kin, over NCCL and RCCL. MPI is a feature of `gpu-collectives`. |
+//! | `ipc` | Buffers and events shared between processes, on Linux. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. |
 
 mod choice;
@@ -61,6 +62,8 @@ pub use gpu_exec as exec;
 pub use gpu_hip as hip;
 #[cfg(feature = "host")]
 pub use gpu_host as host;
+#[cfg(all(feature = "ipc", target_os = "linux"))]
+pub use gpu_ipc as ipc;
 #[cfg(feature = "pjrt")]
 pub use gpu_pjrt as pjrt;
 pub use registry::{backends, register_backend};

@@ -1,4 +1,7 @@
 // Further routines of every supported driver.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <map>
 
@@ -79,6 +82,19 @@ EXPORT int cuMemMap(Address start, size_t size, size_t offset, Handle pages, uin
 EXPORT int cuMemUnmap(Address start, size_t size) { RELEASE(start + MAPPING_TAG, unmap_pages(start, size, Waits::No)); }
 EXPORT int cuMemSetAccess(Address start, size_t size, const AccessDescription *access, size_t count) {
     CALL(set_access(start, size, access, count));
+}
+
+// Only the lifetimes are modelled: the descriptor is a file of the memory's size, and an import has
+// contents of its own.
+EXPORT int cuMemExportToShareableHandle(int *descriptor, Handle pages, int, uint64_t) {
+    CALL(uint64_t size = size_of_pages(pages); *descriptor = memfd_create("pages", MFD_CLOEXEC);
+         if (ftruncate(*descriptor, size) != 0) throw Status::OutOfMemory);
+}
+EXPORT int cuMemImportFromShareableHandle(Handle *pages, intptr_t descriptor, int) {
+    CALL(*pages = create_pages(lseek(descriptor, 0, SEEK_END), current_device()));
+}
+EXPORT int cuStreamWriteValue32_v2(Handle stream, Address counter, uint32_t value, unsigned) {
+    CALL(fill(stream, counter, value, 4, 1));
 }
 
 EXPORT int cuMemcpyPeerAsync(Address to, Handle to_context, Address from, Handle from_context, size_t size,

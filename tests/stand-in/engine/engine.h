@@ -101,6 +101,7 @@ constexpr Handle MAPPING_TAG = 1;
 Address reserve_addresses(uint64_t size);
 void free_addresses(Address start, uint64_t size);
 Handle create_pages(uint64_t size, int device);
+uint64_t size_of_pages(Handle pages);
 void release_pages(Handle pages);
 void map_pages(Address start, uint64_t size, uint64_t offset, Handle pages);
 void allow_access(Address start, uint64_t size, int device);

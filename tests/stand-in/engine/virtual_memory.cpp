@@ -100,6 +100,11 @@ Handle create_pages(uint64_t size, int device) {
     return handle;
 }
 
+uint64_t size_of_pages(Handle handle) {
+    require_own(handle, "physical memory");
+    return all_pages.at(handle).physical.size;
+}
+
 void release_pages(Handle handle) {
     require_own(handle, "physical memory");
     check_capture_mode();

@@ -18,6 +18,7 @@ const PACKAGES: &[&str] = &[
     "gpu-embed",
     "gpu-hip",
     "gpu-host",
+    "gpu-ipc",
     "streamexec-examples",
 ];
 const FILES: &[&str] = &[

@@ -8,7 +8,7 @@
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
 #   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
-#   neighbours cuBLAS through cudarc, and PyTorch through DLPack
+#   neighbours a second process, cuBLAS through cudarc, and PyTorch through DLPack
 #   ranks      two NCCL ranks on one GPU: their tests, the heat solver under torchrun, and their ratios
 #   bench      the ratios beside the bare driver and cudarc, and the allocator beside PyTorch's
 #   criterion  the same work, with criterion's statistics
@@ -74,6 +74,7 @@ step_examples() {
 }
 
 step_neighbours() {
+    check tests/gpu-ipc.processes --quiet --include-ignored --skip peer
     check tests/gpu-bench.cudarc --quiet --include-ignored
     check python3 dlpack.py ./libpython_extension.so torch
 }

@@ -6,6 +6,7 @@ mod collectives;
 mod compile;
 mod copy;
 mod exec;
+mod files;
 mod fragments;
 mod host;
 mod launch;
@@ -17,6 +18,7 @@ mod threads;
 
 use anyhow::Result;
 pub use compile::serve_as_child;
+pub use files::print_load_time;
 pub use fragments::print_traces;
 use gpu_core::Backend;
 use gpu_cuda::CudaBackend;
@@ -32,6 +34,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "streams", work: Work::Gpu(streams::measure) },
     Group { name: "fragments", work: Work::Gpu(fragments::measure) },
     Group { name: "copy", work: Work::Gpu(copy::measure) },
+    Group { name: "files", work: Work::Gpu(files::measure) },
     Group { name: "pipeline", work: Work::Gpu(pipeline::measure) },
     Group { name: "lookup", work: Work::Gpu(lookup::measure) },
     Group { name: "compile", work: Work::Gpu(compile::measure) },

@@ -125,6 +125,7 @@ macro_rules! __suite {
             events __events_cases
             executables __executables_cases
             faults __faults_cases
+            files __files_cases
             fills __fills_cases
             fragmentation __fragmentation_cases
             futures __futures_cases

@@ -7,6 +7,8 @@ mod open_devices;
 
 pub use open_devices::OpenDevices;
 
+#[cfg(target_os = "linux")]
+pub use crate::contract::RawIpc;
 pub use crate::contract::{
     RawDevice, RawGraphs, RawSharedStreams, RawVirtualMemory, RawWork, Stalls,
 };

@@ -274,6 +274,12 @@ pub unsafe trait RawDevice: Any + Send + Sync {
         None
     }
 
+    /// The device's means of sharing with other processes. With none, nothing can be shared.
+    #[cfg(target_os = "linux")]
+    fn ipc(&self) -> Option<&dyn super::RawIpc> {
+        None
+    }
+
     /// Which of the driver's calls hold up the whole device.
     fn stalls(&self) -> Stalls {
         Stalls::default()

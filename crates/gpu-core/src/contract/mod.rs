@@ -3,12 +3,16 @@
 
 mod device;
 mod graphs;
+#[cfg(target_os = "linux")]
+mod ipc;
 mod shared_streams;
 mod stalls;
 mod virtual_memory;
 
 pub use device::RawDevice;
 pub use graphs::{RawGraphs, RawWork};
+#[cfg(target_os = "linux")]
+pub use ipc::RawIpc;
 pub use shared_streams::RawSharedStreams;
 pub use stalls::Stalls;
 pub use virtual_memory::RawVirtualMemory;

@@ -35,6 +35,13 @@ impl<'a> Span<'a> {
         Self { allocation: self.allocation, offset: self.offset + offset, len }
     }
 
+    /// Its consecutive parts of `size` bytes. The last may be shorter.
+    pub(crate) fn chunks(self, size: usize) -> impl Iterator<Item = Self> + Clone {
+        (0..self.len)
+            .step_by(size)
+            .map(move |offset| self.part(offset, size.min(self.len - offset)))
+    }
+
     pub(crate) fn overlaps(&self, other: &Span<'_>) -> bool {
         std::ptr::eq(self.allocation.usage(), other.allocation.usage())
             && self.offset < other.offset + other.len

@@ -6,6 +6,7 @@ mod capturing;
 mod copy;
 mod enqueue;
 mod event;
+mod file;
 mod fill;
 mod foreign;
 mod future;

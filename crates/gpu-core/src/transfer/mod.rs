@@ -4,6 +4,7 @@
 //! pinned buffers of the runtime's own. Small uploads use a [ring](ring), and return without waiting
 //! for the stream. All else goes through [lanes](lanes), several at once for a large copy.
 
+pub(crate) mod file;
 mod host_copy;
 mod lanes;
 mod pieces;

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
+use std::slice;
 use std::sync::{Arc, OnceLock};
 
 use super::host_copy::copy;
@@ -16,7 +17,88 @@ use crate::{Error, Result};
 /// An upload that is longer waits for its stream before it starts its threads.
 const LONG: usize = 64 << 20;
 
-/// Gives `false`, with nothing queued, where no lane is to be had.
+/// Uploads each piece: a span of at most `plan.piece` bytes, and what `fill` needs to produce them.
+/// It returns `false`, with nothing enqueued, if no lane is free.
+pub(super) fn upload_pieces<'a, P>(
+    lanes: &Lanes,
+    timeline: &Arc<Timeline>,
+    plan: Plan,
+    pieces: impl Iterator<Item = (Span<'a>, P)> + Send,
+    fill: impl Fn(P, &mut [u8]) -> Result<()> + Sync,
+) -> Result<bool> {
+    let (slots, pieces) = (LANE / plan.piece, Pieces::new(pieces));
+    let work = |lane: &Lane<'_>, ()| {
+        let mut queued = VecDeque::<Position>::new();
+        for (turn, (to, source)) in std::iter::from_fn(|| pieces.next()).enumerate() {
+            if turn >= slots {
+                queued.pop_front().map_or(Ok(()), |position| position.wait())?;
+            }
+            let offset = turn % slots * plan.piece;
+            // SAFETY: the lane is this thread's, its bytes count as initialised, and the slot's
+            // last copy has completed.
+            let count = unsafe {
+                fill(source, slice::from_raw_parts_mut(lane.bytes(offset, to.len), to.len))?;
+                lane.enqueue(timeline, offset, to, Access::Write)?
+            };
+            queued.push_back(match plan.reuses_slots {
+                true => timeline.record_after(count),
+                false => timeline.position(count),
+            });
+        }
+        Ok(())
+    };
+    spread(lanes, timeline, plan.lanes, |_| Ok(()), |lane, ()| pieces.stop_on_error(work(lane, ())))
+}
+
+/// Downloads each piece, and passes its bytes to `take`. It is the reverse of [`upload_pieces`].
+pub(super) fn download_pieces<'a, P: Send>(
+    lanes: &Lanes,
+    timeline: &Arc<Timeline>,
+    plan: Plan,
+    pieces: impl Iterator<Item = (Span<'a>, P)> + Send,
+    take: impl Fn(P, &[u8]) -> Result<()> + Sync,
+) -> Result<bool> {
+    let pieces = Pieces::new(pieces);
+    let request = |lane: &Lane<'_>, offset: usize| {
+        let Some((from, target)) = pieces.next() else { return Ok(None) };
+        // SAFETY: the lane is on loan, and a slot is used again only after it has been read out.
+        let count = unsafe { lane.enqueue(timeline, offset, from, Access::Read) }?;
+        Ok(Some((target, offset, from.len, timeline.record_after(count))))
+    };
+    let work = |lane: &Lane<'_>, mut current: Option<(P, usize, usize, Position)>| {
+        let mut following = request(lane, plan.piece)?;
+        while let Some((target, offset, len, position)) = current {
+            position.wait()?;
+            // SAFETY: the copy into the slot has completed, and no other is enqueued.
+            take(target, unsafe { slice::from_raw_parts(lane.bytes(offset, len), len) })?;
+            (current, following) = (following, request(lane, offset)?);
+        }
+        Ok(())
+    };
+    // Each lane's first piece is on its way while its thread wakes.
+    let start = |lane: &Lane<'_>| request(lane, 0);
+    spread(lanes, timeline, plan.lanes, start, |lane, it| pieces.stop_on_error(work(lane, it)))
+}
+
+/// The pieces that no lane has taken yet.
+struct Pieces<I>(Mutex<Option<I>>);
+
+impl<I: Iterator> Pieces<I> {
+    fn new(pieces: I) -> Self {
+        Self(Mutex::new(Some(pieces)))
+    }
+
+    fn next(&self) -> Option<I::Item> {
+        self.0.lock().as_mut()?.next()
+    }
+
+    /// One lane's failure ends the work of the others.
+    fn stop_on_error(&self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|_| *self.0.lock() = None)
+    }
+}
+
+/// Returns `false`, with nothing enqueued, if no lane is free.
 pub(super) fn upload(
     lanes: &Lanes,
     timeline: &Arc<Timeline>,
@@ -24,76 +106,37 @@ pub(super) fn upload(
     from: &[u8],
 ) -> Result<bool> {
     let plan = Plan::upload(from.len());
-    let slots = LANE / plan.piece;
-    let pieces = Mutex::new(from.chunks(plan.piece).enumerate());
-    let next = || pieces.lock().next();
-    let work = |lane: &Lane<'_>, ()| {
-        let mut queued = VecDeque::<Position>::new();
-        for (turn, (index, piece)) in std::iter::from_fn(next).enumerate() {
-            if turn >= slots {
-                queued.pop_front().map_or(Ok(()), |position| position.wait())?;
-            }
-            let offset = turn % slots * plan.piece;
-            let bytes = lane.bytes(offset, piece.len());
-            // SAFETY: the lane is this thread's, and the slot's last copy has passed.
-            let count = unsafe {
-                copy(bytes, piece.as_ptr(), piece.len(), plan.past_cache);
-                lane.enqueue(
-                    timeline,
-                    offset,
-                    to.part(index * plan.piece, piece.len()),
-                    Access::Write,
-                )?
-            };
-            queued.push_back(if from.len() > LANE {
-                timeline.record_after(count)
-            } else {
-                timeline.position(count)
-            });
-        }
-        Ok(())
-    };
     if from.len() > LONG {
         catch_up(timeline, to, Access::Write)?;
     }
-    spread(lanes, timeline, plan.lanes, |_| Ok(()), work)
+    let pieces = to.chunks(plan.piece).zip(from.chunks(plan.piece));
+    upload_pieces(lanes, timeline, plan, pieces, |from, stage| {
+        // SAFETY: both are borrowed, one of them exclusively, and they have the same length.
+        unsafe { copy(stage.as_mut_ptr(), from.as_ptr(), from.len(), plan.past_cache) };
+        Ok(())
+    })
 }
 
-/// Gives `false`, with nothing queued, where no lane is to be had.
-pub(super) fn download<'a>(
+/// Returns `false`, with nothing enqueued, if no lane is free.
+pub(super) fn download(
     lanes: &Lanes,
     timeline: &Arc<Timeline>,
-    to: &'a mut [MaybeUninit<u8>],
+    to: &mut [MaybeUninit<u8>],
     from: Span<'_>,
 ) -> Result<bool> {
     let plan = Plan::download(from.len);
     if from.len <= plan.piece {
         return download_whole(lanes, timeline, to, from);
     }
-    let pieces = Mutex::new(to.chunks_mut(plan.piece).enumerate());
-    let request = |lane: &Lane<'_>, offset: usize| {
-        let Some((index, piece)) = pieces.lock().next() else { return Ok(None) };
-        let part = from.part(index * plan.piece, piece.len());
-        // SAFETY: the lane is on loan, and a slot is used again only after it has been read out.
-        let count = unsafe { lane.enqueue(timeline, offset, part, Access::Read) }?;
-        Ok(Some((piece, offset, timeline.record_after(count))))
-    };
-    let work = |lane: &Lane<'_>,
-                mut current: Option<(&'a mut [MaybeUninit<u8>], usize, Position)>| {
-        let mut following = request(lane, plan.piece)?;
-        while let Some((piece, offset, position)) = current {
-            position.wait()?;
-            // SAFETY: the copy into the slot has passed.
-            unsafe { read_out(lane, offset, piece, plan.past_cache) };
-            (current, following) = (following, request(lane, offset)?);
-        }
-        Ok(())
-    };
     if plan.lanes > 1 {
         catch_up(timeline, from, Access::Read)?;
     }
-    // Each lane's first piece is on its way while its thread wakes.
-    spread(lanes, timeline, plan.lanes, |lane| request(lane, 0), work)
+    let pieces = from.chunks(plan.piece).zip(to.chunks_mut(plan.piece));
+    download_pieces(lanes, timeline, plan, pieces, |to, stage| {
+        // SAFETY: both are borrowed, one of them exclusively, and they have the same length.
+        unsafe { copy(to.as_mut_ptr().cast(), stage.as_ptr(), to.len(), plan.past_cache) };
+        Ok(())
+    })
 }
 
 /// The lengths are equal.
@@ -128,21 +171,13 @@ fn download_whole(
     unsafe {
         lane.enqueue(timeline, 0, from, Access::Read)?;
         timeline.synchronize()?;
-        read_out(&lane, 0, to, false);
+        copy(to.as_mut_ptr().cast(), lane.bytes(0, to.len()), to.len(), false);
     }
     Ok(true)
 }
 
-/// # Safety
-/// No queued copy writes those bytes of the lane.
-unsafe fn read_out(lane: &Lane<'_>, offset: usize, to: &mut [MaybeUninit<u8>], past_cache: bool) {
-    let bytes = lane.bytes(offset, to.len());
-    // SAFETY: both ranges have that length, and one is borrowed while the other is a stage.
-    unsafe { copy(to.as_mut_ptr().cast(), bytes, to.len(), past_cache) }
-}
-
 /// Waits until the stream could start the copy, so that one thread spins meanwhile and not a dozen.
-fn catch_up(timeline: &Arc<Timeline>, span: Span<'_>, access: Access) -> Result<()> {
+pub(super) fn catch_up(timeline: &Arc<Timeline>, span: Span<'_>, access: Access) -> Result<()> {
     let count = timeline.submit([span.touch(access)].into_iter(), |_, _| Ok(()))?;
     if timeline.is_idle()? { Ok(()) } else { timeline.position(count).wait() }
 }

@@ -1,5 +1,7 @@
 //! How a copy of each size is cut up and shared out. The figures come from `gpu-bench copy`.
 
+use super::lanes::LANE;
+
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
@@ -9,6 +11,8 @@ pub(super) struct Plan {
     pub(super) lanes: usize,
     /// Whether the host's half of the copy bypasses the cache.
     pub(super) past_cache: bool,
+    /// Whether a lane may come to use a slot twice, so that each piece needs an event.
+    pub(super) reuses_slots: bool,
 }
 
 impl Plan {
@@ -20,7 +24,8 @@ impl Plan {
             _ if len <= 256 * MIB => (MIB, usize::MAX),
             _ => (2 * MIB, usize::MAX),
         };
-        Self { piece, lanes: lanes.min(len.div_ceil(piece)), past_cache: len <= 256 * MIB }
+        let lanes = lanes.min(len.div_ceil(piece));
+        Self { piece, lanes, past_cache: len <= 256 * MIB, reuses_slots: len > LANE }
     }
 
     /// A download that fits the cache is left there for whoever asked for it.
@@ -33,6 +38,13 @@ impl Plan {
             _ if len <= 256 * MIB => (2 * MIB, 8),
             _ => (2 * MIB, usize::MAX),
         };
-        Self { piece, lanes: lanes.min(len.div_ceil(piece)), past_cache: len > 32 * MIB }
+        let lanes = lanes.min(len.div_ceil(piece));
+        Self { piece, lanes, past_cache: len > 32 * MIB, reuses_slots: true }
+    }
+
+    /// The operating system does the host's half of a copy to or from a file.
+    pub(super) fn file(len: usize) -> Self {
+        let piece = if len <= 32 * MIB { 512 * KIB } else { 2 * MIB };
+        Self { piece, lanes: len.div_ceil(2 * piece), past_cache: false, reuses_slots: true }
     }
 }

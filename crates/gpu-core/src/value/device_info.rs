@@ -7,7 +7,7 @@ use std::fmt;
 /// ```
 /// # let device = gpu_host::new_device()?;
 /// let info: &gpu_core::DeviceInfo = device.info();
-/// assert_eq!((info.to_string().as_str(), info.warp_size), ("host:0", 32));
+/// assert_eq!((info.backend.as_str(), info.warp_size), ("host", 32));
 /// # Ok::<(), gpu_core::Error>(())
 /// ```
 #[doc(alias = "cudaDeviceProp", alias = "hipDeviceProp_t")]

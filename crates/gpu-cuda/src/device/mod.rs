@@ -4,6 +4,8 @@
 mod callback;
 mod graph;
 mod info;
+#[cfg(target_os = "linux")]
+mod ipc;
 mod launch;
 mod memory;
 mod module;

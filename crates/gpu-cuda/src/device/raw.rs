@@ -222,6 +222,11 @@ unsafe impl RawDevice for CudaDevice {
         self.pages.is_some().then_some(self)
     }
 
+    #[cfg(target_os = "linux")]
+    fn ipc(&self) -> Option<&dyn gpu_core::backend::RawIpc> {
+        self.pages.is_some().then_some(self)
+    }
+
     fn shared_streams(&self) -> Option<&dyn RawSharedStreams> {
         Some(self)
     }

@@ -2,8 +2,8 @@
 
 use cuda_driver_sys::driver::{
     CUdevice_attribute as Attribute, CUmemAccess_flags, CUmemAccessDesc,
-    CUmemAllocationGranularity_flags, CUmemAllocationProp, CUmemAllocationType, CUmemLocation,
-    CUmemLocationType, CUresult, Driver as Table,
+    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
+    CUmemAllocationType, CUmemLocation, CUmemLocationType, CUresult, Driver as Table,
 };
 use gpu_core::backend::{RawDevice, RawPages, RawVirtualMemory};
 use gpu_core::{DevicePtr, Result};
@@ -58,6 +58,24 @@ fn properties(context: &Context, rdma: bool) -> CUmemAllocationProp {
     properties
 }
 
+impl CudaDevice {
+    /// Allocates physical memory that can be exported as that kind of handle.
+    pub(super) fn new_pages(
+        &self,
+        len: usize,
+        kind: CUmemAllocationHandleType,
+    ) -> Result<RawPages> {
+        let create = self.driver().optional(FEATURE, Table::cuMemCreate)?;
+        let rdma = self.pages.as_ref().is_some_and(|pages| pages.rdma);
+        let (mut properties, mut handle) = (properties(&self.context, rdma), 0);
+        properties.requestedHandleTypes = kind;
+        let what = format_args!("allocate {len} bytes");
+        // SAFETY: it reads one struct and writes one handle.
+        self.context.call_relaxed(what, |_| unsafe { create(&mut handle, len, &properties, 0) })?;
+        Ok(RawPages(handle as usize))
+    }
+}
+
 // SAFETY: each method is the driver's routine for that step. The driver treats adjacent mappings
 // as one range, and allows one allocation to be mapped at several addresses.
 unsafe impl RawVirtualMemory for CudaDevice {
@@ -82,13 +100,7 @@ unsafe impl RawVirtualMemory for CudaDevice {
     }
 
     unsafe fn create_pages(&self, len: usize) -> Result<RawPages> {
-        let create = self.driver().optional(FEATURE, Table::cuMemCreate)?;
-        let rdma = self.pages.as_ref().is_some_and(|pages| pages.rdma);
-        let (properties, mut handle) = (properties(&self.context, rdma), 0);
-        let what = format_args!("allocate {len} bytes");
-        // SAFETY: it reads one struct and writes one handle.
-        self.context.call_relaxed(what, |_| unsafe { create(&mut handle, len, &properties, 0) })?;
-        Ok(RawPages(handle as usize))
+        self.new_pages(len, CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE)
     }
 
     unsafe fn release_pages(&self, pages: RawPages, _: usize) -> Result<()> {

@@ -127,7 +127,7 @@ fn another_librarys_global_capture_survives_our_calls_and_holds_what_it_retains(
 
         let (memory, pinned) = (backend.alloc(256)?, backend.alloc_pinned(256)?);
         backend.free(memory, 256).and(backend.free_pinned(pinned, 256))?;
-        assert_eq!(ours.download(&ours.zeros::<u8>(64 << 20)?.slice(..1)?)?, [0]);
+        assert_eq!(ours.download(ours.zeros::<u8>(64 << 20)?.slice(..1)?)?, [0]);
         assert!(ours.is_idle()? && ours.record()?.synchronize().is_ok());
 
         assert_eq!(driver.cuStreamEndCapture().unwrap()(raw.as_ptr(), &mut graph), SUCCESS);

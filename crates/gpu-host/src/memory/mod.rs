@@ -8,6 +8,8 @@ mod transfer;
 pub(crate) use heap::Heap;
 #[cfg(unix)]
 pub(crate) use pages::Pages;
+#[cfg(target_os = "linux")]
+pub(crate) use pages::last_error;
 pub(crate) use transfer::{Fill, Transfer};
 
 use gpu_core::DevicePtr;

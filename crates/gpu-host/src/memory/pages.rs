@@ -1,15 +1,18 @@
 //! Virtual memory through `mmap`.
 //!
-//! A handle to pages only counts against the device's memory. Mapping it makes fresh pages of zeros
-//! usable, since the contents of pages need not move with them.
+//! A handle to private pages only counts against the device's memory. Mapping it makes fresh pages
+//! of zeros usable, since the contents of pages need not move with them. A handle to pages that are
+//! shared with another process owns a file in memory.
 
 use std::io;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 
 use gpu_core::backend::{RawDevice, RawPages, RawVirtualMemory};
 use gpu_core::{DevicePtr, Error, ErrorKind, Result};
 use libc::{
-    MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE,
+    MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_NONE, PROT_READ,
+    PROT_WRITE,
 };
 
 use super::{Heap, address_of, pointer_to};
@@ -19,7 +22,10 @@ const PAGE: usize = 2 << 20;
 
 pub(crate) struct Pages(pub(crate) Arc<Heap>);
 
-fn last_error(action: &str, len: usize) -> Error {
+/// The handle of all private pages. A shared one is its file descriptor.
+const PRIVATE: RawPages = RawPages(usize::MAX);
+
+pub(crate) fn last_error(action: &str, len: usize) -> Error {
     let cause = io::Error::last_os_error();
     let is_full = cause.kind() == io::ErrorKind::OutOfMemory;
     let kind = if is_full { ErrorKind::OutOfMemory } else { ErrorKind::Other };
@@ -68,17 +74,31 @@ unsafe impl RawVirtualMemory for Pages {
     }
 
     unsafe fn create_pages(&self, len: usize) -> Result<RawPages> {
-        self.0.charge(len).map(|()| RawPages(len))
+        self.0.charge(len).map(|()| PRIVATE)
     }
 
-    unsafe fn release_pages(&self, _pages: RawPages, len: usize) -> Result<()> {
+    unsafe fn release_pages(&self, pages: RawPages, len: usize) -> Result<()> {
+        if pages != PRIVATE {
+            // SAFETY: the handle owns that descriptor, and is not used again.
+            drop(unsafe { OwnedFd::from_raw_fd(pages.0 as RawFd) });
+        }
         self.0.refund(len);
         Ok(())
     }
 
-    unsafe fn map(&self, address: DevicePtr, len: usize, _pages: RawPages) -> Result<()> {
-        // SAFETY: the range is an unmapped part of a reservation.
-        if unsafe { libc::mprotect(pointer_to(address).cast(), len, PROT_READ | PROT_WRITE) } != 0 {
+    unsafe fn map(&self, address: DevicePtr, len: usize, pages: RawPages) -> Result<()> {
+        let (start, access) = (pointer_to(address).cast(), PROT_READ | PROT_WRITE);
+        // SAFETY: the range is an unmapped part of a reservation, and a shared file is that long.
+        let is_mapped = unsafe {
+            match pages {
+                PRIVATE => libc::mprotect(start, len, access) == 0,
+                RawPages(file) => {
+                    libc::mmap(start, len, access, MAP_SHARED | MAP_FIXED, file as RawFd, 0)
+                        == start
+                }
+            }
+        };
+        if !is_mapped {
             return Err(last_error("map", len));
         }
         self.0.register(address, len);

@@ -50,6 +50,12 @@ impl Executor {
         Err(fault.clone())
     }
 
+    /// Runs code that touches the device's memory, which may be freed once there is a fault.
+    pub(crate) fn unless_faulted<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let _running = unpoisoned(self.running.read());
+        self.fault.get().is_none().then(work)
+    }
+
     /// # Safety
     /// All that the task touches is valid, and running it is sound.
     pub(super) unsafe fn execute(&self, task: Task) {
@@ -58,11 +64,9 @@ impl Executor {
             Task::NoteTime(time) => drop(time.set(Instant::now())),
             Task::Callback(callback) => callback(self.check()),
             Task::Work(work) => {
-                let _running = unpoisoned(self.running.read());
-                // SAFETY: the caller's promise.
-                unsafe {
+                // SAFETY: the caller keeps the work's memory valid, and vouches for its kernel.
+                self.unless_faulted(|| unsafe {
                     match work {
-                        _ if self.fault.get().is_some() => {}
                         Work::Transfer(transfer) => {
                             self.ledger.iter().for_each(|ledger| ledger.note_transfer(&transfer));
                             transfer.run(&self.workers);
@@ -73,7 +77,7 @@ impl Executor {
                         }
                         Work::Launch(launch) => launch.run(&self.workers, &self.fault),
                     }
-                }
+                });
             }
         }
     }
