@@ -119,6 +119,19 @@ fn each_call_can_fail_with_its_own_code_and_no_leak() {
 }
 
 #[test]
+fn buffers_are_whole_allocations_where_the_driver_refuses_to_map() {
+    for routine in VENDOR.mapping {
+        VENDOR.run(|device, driver| {
+            driver.fail(Failure::with(VENDOR.unknown).of(routine).times(u32::MAX));
+            device.set_memory_caching(true);
+            let stream = device.stream()?;
+            assert_eq!(stream.download(&stream.upload(&[7u32])?)?, [7], "{routine}");
+            Ok(())
+        });
+    }
+}
+
+#[test]
 fn stand_in_finds_races_between_two_mappings_and_early_unmapping() {
     VENDOR.run(|device, driver| {
         let (a, b) = (device.stream()?, device.stream()?);

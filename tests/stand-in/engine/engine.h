@@ -102,6 +102,8 @@ Address reserve_addresses(uint64_t size);
 void free_addresses(Address start, uint64_t size);
 Handle create_pages(uint64_t size, int device);
 uint64_t size_of_pages(Handle pages);
+// HIP 7.2 compares a length with the first mappings of the reservation, not with those at `start`.
+void require_length_of_first_mappings(Address start, uint64_t size);
 void release_pages(Handle pages);
 void map_pages(Address start, uint64_t size, uint64_t offset, Handle pages);
 void allow_access(Address start, uint64_t size, int device);

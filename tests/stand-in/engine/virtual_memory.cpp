@@ -134,6 +134,12 @@ void map_pages(Address start, uint64_t size, uint64_t offset, Handle handle) {
     enter(start + MAPPING_TAG, "mapping", pages.physical.device);
 }
 
+void require_length_of_first_mappings(Address start, uint64_t size) {
+    uint64_t sum = 0;
+    for (auto at = mappings.lower_bound(reservation_at(start).first); at != mappings.end() && sum < size; ++at) sum += at->second.size;
+    if (sum > size) refuse(Status::InvalidValue, "the reservation's first mappings do not add up to that length");
+}
+
 void allow_access(Address start, uint64_t size, int device) {
     require_whole_pages(start, size);
     current_device();

@@ -67,7 +67,7 @@ EXPORT int hipMemUnmap(Address start, size_t size) {
     RELEASE(start + MAPPING_TAG, unmap_pages(start, size, Waits::ForTheDevice));
 }
 EXPORT int hipMemSetAccess(Address start, size_t size, const AccessDescription *access, size_t count) {
-    CALL(set_access(start, size, access, count));
+    CALL(require_length_of_first_mappings(start, size); set_access(start, size, access, count));
 }
 
 EXPORT int hipMemcpyPeerAsync(Address to, int to_device, Address from, int from_device, size_t size, Handle stream) {

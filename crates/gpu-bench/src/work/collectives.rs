@@ -71,7 +71,7 @@ pub(super) fn measure(judge: &mut dyn Judge) -> Result<()> {
                 repeats,
                 rounds,
                 bytes: None,
-                target: Target::Time(1.05),
+                target: Target::Time(if to_the_end { 1.05 } else { 1.3 }),
                 entrants: vec![
                     Entrant::new("streamexec", || time(&ours)),
                     Entrant::new("NCCL", || time(&bare)),

@@ -91,26 +91,33 @@ impl Trace {
         trace
     }
 
-    fn replay(&self, device: &Device, limit: Option<usize>) -> Result<Outcome> {
-        let (stream, mut live, mut outcome) =
-            (device.stream()?, HashMap::new(), Outcome::default());
-        device.trim()?;
-        let before = device.memory_stats();
-        device.set_memory_limit(limit.map(|limit| limit + before.reserved));
+    /// Returns the time and the number of failures. It calls `after_step` after every step.
+    fn run(&self, device: &Device, mut after_step: impl FnMut()) -> Result<(Duration, usize)> {
+        let (stream, mut live, mut failures) = (device.stream()?, HashMap::new(), 0);
         let start = Instant::now();
         for &(buffer, size) in &self.0 {
             match (size > 0).then(|| stream.alloc::<u8>(size)) {
                 None => drop(live.remove(&buffer)),
-                Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => outcome.failures += 1,
+                Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => failures += 1,
                 Some(made) => drop(live.insert(buffer, made?)),
             }
+            after_step();
+        }
+        Ok((start.elapsed(), failures))
+    }
+
+    fn replay(&self, device: &Device, limit: Option<usize>) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        device.trim()?;
+        let before = device.memory_stats();
+        device.set_memory_limit(limit.map(|limit| limit + before.reserved));
+        let (_, failures) = self.run(device, || {
             let stats = device.memory_stats();
             outcome.live = outcome.live.max(stats.in_use - before.in_use);
             outcome.reserved = outcome.reserved.max(stats.reserved - before.reserved);
-        }
-        outcome.time = start.elapsed();
+        })?;
         device.set_memory_limit(None);
-        Ok(outcome)
+        Ok(Outcome { failures, ..outcome })
     }
 }
 
@@ -120,7 +127,6 @@ struct Outcome {
     live: usize,
     reserved: usize,
     failures: usize,
-    time: Duration,
 }
 
 /// Each trace with its name, and the most that may be reserved beyond its peak, in percent.
@@ -137,9 +143,12 @@ fn traces() -> [(&'static str, Trace, f64); 3] {
 pub fn print_traces() -> Result<()> {
     let (device, mut out) = (Gpu::open()?.device, std::io::stdout().lock());
     for (name, trace, _) in traces() {
-        let runs = (0..3).map(|_| trace.replay(&device, None)).collect::<Result<Vec<_>>>()?;
-        let seconds = median(runs.iter().map(|run| run.time.as_secs_f64()).collect());
-        write!(out, "{name} {seconds} {}", runs[0].reserved)?;
+        let reserved = trace.replay(&device, None)?.reserved;
+        let time = |_| {
+            device.trim()?;
+            Ok(trace.run(&device, || ())?.0.as_secs_f64())
+        };
+        write!(out, "{name} {} {reserved}", median((0..3).map(time).collect::<Result<_>>()?))?;
         trace.0.iter().try_for_each(|(buffer, size)| write!(out, " {buffer}:{size}"))?;
         writeln!(out)?;
     }

@@ -71,7 +71,11 @@ impl Arenas {
             return Ok(locked.take_from(run, request));
         }
         let budget = if is_short { 0 } else { self.budget(&locked, request) };
-        let excess = (self.mapper.supply.reserved() + missing).saturating_sub(budget);
+        let needed = self.mapper.supply.reserved() + missing;
+        let excess = needed.saturating_sub(budget);
+        // The driver's cost is for each call, so a large pool grows a little ahead of its requests.
+        let ahead = if is_small { 0 } else { (needed / 32).min(budget.saturating_sub(needed)) };
+        let ahead = ahead.min(gap.size - missing) / self.mapper.page_size * self.mapper.page_size;
 
         // What the block needs of the free ranges leaves the pool while the driver is called.
         let (ranges, end) = (locked.ranges(is_small), run.start() + request.size as u64);
@@ -84,7 +88,7 @@ impl Arenas {
 
         let moved: Vec<_> = sources.iter().map(|(old, _)| &self.mappings[&old.start()]).collect();
         let moved_bytes: usize = moved.iter().map(|mapping| mapping.len).sum();
-        let new = (missing.saturating_sub(moved_bytes), self.piece_size(request.size));
+        let new = (missing.saturating_sub(moved_bytes) + ahead, self.piece_size(request.size));
         // SAFETY: all of it fits the gap, and `&mut self` keeps other threads from mapping.
         let made = unsafe { self.mapper.map(&reservation, gap.start(), &moved, new) };
 

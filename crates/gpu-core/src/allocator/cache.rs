@@ -156,8 +156,11 @@ impl Cache {
             return Ok(taken);
         }
         if let Some(arenas) = &mut backing.arenas {
-            if let Ok(taken) = unless_full(arenas.grow(&self.pool, request, usable, false))? {
-                return Ok(taken);
+            match unless_full(arenas.grow(&self.pool, request, usable, false)) {
+                Ok(Ok(taken)) => return Ok(taken),
+                // Some containers and hypervisors report virtual memory, and then refuse to map.
+                Err(_) if arenas.mappings.is_empty() => return self.add_segment(backing, request),
+                outcome => drop(outcome?),
             }
             self.pool.lock().drain_lists(true);
             if let Ok(taken) = unless_full(arenas.grow(&self.pool, request, usable, true))? {

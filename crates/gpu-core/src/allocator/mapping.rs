@@ -135,6 +135,7 @@ impl Mapper {
         self.check_room(new_bytes)?;
         let (context, mut made) = (&self.supply.context, Vec::<Mapping>::new());
         let memory = virtual_memory(context.raw())?;
+        let piece = if memory.maps_single_pages() { self.page_size } else { piece };
         let mut end = start;
         let mut add = |pages: Arc<RawPages>, len: usize| {
             // SAFETY: the next `len` addresses are in the caller's gap, and the pages are as long.

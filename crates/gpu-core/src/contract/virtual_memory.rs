@@ -34,6 +34,11 @@ pub unsafe trait RawVirtualMemory: Sync {
     #[doc(alias = "cuMemGetAllocationGranularity")]
     fn granularity(&self) -> usize;
 
+    /// Whether every physical allocation must be exactly one page long.
+    fn maps_single_pages(&self) -> bool {
+        false
+    }
+
     /// Reserves `len` bytes of addresses, with no memory behind them.
     ///
     /// # Errors

@@ -63,6 +63,12 @@ unsafe impl RawVirtualMemory for HipDevice {
         self.page_size.unwrap_or(SMALLEST_PAGE)
     }
 
+    /// `hipMemSetAccess` checks its length against the first mappings of the reservation, wherever
+    /// the range starts. So it refuses most ranges unless all mappings have one size.
+    fn maps_single_pages(&self) -> bool {
+        true
+    }
+
     unsafe fn reserve_addresses(&self, len: usize) -> Result<DevicePtr> {
         let reserve = self.driver().optional(FEATURE, Runtime::hipMemAddressReserve)?;
         let (mut start, alignment) = (null_mut(), self.granularity());

@@ -72,7 +72,9 @@ impl Rank {
             let joined = own.finish(parent, code, what).and_then(|()| {
                 // SAFETY: the parent is ready and locked, and `own` outlives it.
                 let code = unsafe { split(comm, 0, rank, own.split.as_ptr(), &mut config(shares)) };
-                own.finish(parent, code, what)
+                // The call reports success while the split still goes on in the background.
+                library.check(code, what)?;
+                own.finish(parent, ncclResult_t::ncclInProgress, what)
             });
             // An abort waits for the start to give up, which it may never do, so a thread is left to it.
             joined.inspect_err(|_| watch::abandon(&own))
