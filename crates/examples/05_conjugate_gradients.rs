@@ -1,4 +1,4 @@
-//! Solves Poisson's equation on a square by conjugate gradients, donating the state in each step.
+//! Solves Poisson's equation on a square by conjugate gradients, in a loop on the device.
 //!
 //! usage: 05_conjugate_gradients [SOURCE SOLUTION]
 //!
@@ -9,31 +9,39 @@ use streamexec::bytemuck::{cast_slice, pod_read_unaligned};
 use streamexec::exec::{Alias, Array, Executable, Recorded, Recorder};
 use streamexec::{Device, Grid};
 
-/// Records one iteration, which updates the solution `x`, the residual `r`, the search direction
-/// `p` and the residual's squared norm `rr` in place.
-fn record_step(device: &Device, side: i32) -> streamexec::Result<Recorded> {
+/// Records the whole solver. Each turn of its loop updates the solution `x`, the residual `r`, the
+/// search direction `p` and the residual's squared norm `rr` in place. The device decides when to
+/// stop, so the host launches one graph and waits once.
+fn record_solver(device: &Device, side: i32, goal: f64) -> streamexec::Result<Recorded> {
     let module = device.compile(include_str!("kernels/gradients.cu"))?;
-    let (n, mut step) = (side * side, Recorder::new(device));
-    let [x, r, p] = [(); 3].map(|()| step.input::<f64>([n as usize]));
-    let (rr, ap) = (step.input::<f64>([1]), step.array::<f64>([n as usize]));
-    let (pap, next_rr) = (step.array::<f64>([1]), step.array::<f64>([1]));
+    let (n, mut solver) = (side * side, Recorder::new(device));
+    let [x, r, p] = [(); 3].map(|()| solver.input::<f64>([n as usize]));
+    let (rr, ap) = (solver.input::<f64>([1]), solver.array::<f64>([n as usize]));
+    let (pap, next_rr) = (solver.array::<f64>([1]), solver.array::<f64>([1]));
+    let [goes_on, steps] = [(); 2].map(|()| solver.array::<u32>([1]));
     let (grid, kernel) = (Grid::new((n / 4096).clamp(1, 1024), 256), |name| module.kernel(name));
 
-    step.fill(pap, 0.0)?;
-    step.fill(next_rr, 0.0)?;
-    // SAFETY: each kernel keeps within n elements of each vector, whatever they hold, and writes
-    // only its first argument.
-    unsafe {
-        step.launch(&kernel("apply")?, grid, (ap.write(), p, side))?;
-        step.launch(&kernel("dot")?, grid, (pap.write(), p, ap, n))?;
-        // Neither of these two touches what the other writes, so they can overlap.
-        step.launch(&kernel("advance")?, grid, (x.write(), p, 1.0f64, rr, pap, n))?;
-        step.launch(&kernel("advance")?, grid, (r.write(), ap, -1.0f64, rr, pap, n))?;
-        step.launch(&kernel("dot")?, grid, (next_rr.write(), r, r, n))?;
-        step.launch(&kernel("turn")?, grid, (p.write(), r, next_rr, rr, n))?;
-    }
-    step.copy(rr, next_rr)?;
-    step.finish((x, r, p, rr), (x, r, p, rr), &[0, 1, 2, 3].map(|at| Alias::must([at], [at])))
+    solver.fill(goes_on, 1)?;
+    solver.fill(steps, 0)?;
+    solver.repeat_while(goes_on, 100 * side as u32, |step| {
+        step.fill(pap, 0.0)?;
+        step.fill(next_rr, 0.0)?;
+        // SAFETY: each kernel keeps within n elements of each vector, whatever they hold, and
+        // writes only the arguments that are marked so.
+        unsafe {
+            step.launch(&kernel("apply")?, grid, (ap.write(), p, side))?;
+            step.launch(&kernel("dot")?, grid, (pap.write(), p, ap, n))?;
+            // Neither of these two touches what the other writes, so they can overlap.
+            step.launch(&kernel("advance")?, grid, (x.write(), p, 1.0f64, rr, pap, n))?;
+            step.launch(&kernel("advance")?, grid, (r.write(), ap, -1.0f64, rr, pap, n))?;
+            step.launch(&kernel("dot")?, grid, (next_rr.write(), r, r, n))?;
+            step.launch(&kernel("turn")?, grid, (p.write(), r, next_rr, rr, n))?;
+            let args = (goes_on.write(), steps.write(), rr.write(), next_rr, goal);
+            step.launch(&kernel("finish")?, Grid::new(1, 1), args)
+        }
+    })?;
+    let aliases = [0, 1, 2, 3].map(|at| Alias::must([at], [at]));
+    solver.finish((x, r, p, rr), (x, r, p, rr, steps), &aliases)
 }
 
 fn main() -> Result<()> {
@@ -50,19 +58,16 @@ fn main() -> Result<()> {
     );
 
     let device = streamexec::default_device()?;
-    let (stream, step) = (device.stream()?, record_step(&device, side as i32)?);
     let first: f64 = source.iter().map(|value| value * value).sum();
+    let (stream, goal) = (device.stream()?, 1e-24 * first);
+    let solver = record_solver(&device, side as i32, goal)?;
     let start = [&vec![0.0; source.len()], &source, &source, &vec![first]];
     let state = start.iter().map(|values| stream.upload(values).map(Array::from));
-    let (mut state, mut steps, mut square) = (state.collect::<Result<Vec<_>, _>>()?, 0, first);
+    let state = state.collect::<Result<Vec<_>, _>>()?;
 
-    while square > 1e-24 * first {
-        ensure!(steps < 100 * side, "the residual does not fall");
-        for _ in 0..20 {
-            state = step.run(&stream, state).map_err(|refused| refused.error)?.into_leaves();
-        }
-        (steps, square) = (steps + 20, stream.download(state[3].read::<f64>()?)?[0]);
-    }
+    let state = solver.run(&stream, state).map_err(|refused| refused.error)?.into_leaves();
+    ensure!(stream.download(state[3].read::<f64>()?)?[0] <= goal, "the residual does not fall");
+    let steps = stream.download(state[4].read::<u32>()?)?[0];
     println!("{side} x {side} unknowns on {}: {steps} steps", device.info());
     if let [_, file] = &files[..] {
         std::fs::write(file, cast_slice(&stream.download(state[0].read::<f64>()?)?))?;

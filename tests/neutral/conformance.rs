@@ -53,7 +53,7 @@ macro_rules! groups {
 }
 
 groups!(allocator, asynchrony, buffers, callbacks, copies, device, events, faults, fills);
-groups!(fragmentation, futures, growable, model, ordering, peers, pinned, threads);
+groups!(files, fragmentation, futures, graphs, growable, model, ordering, peers, pinned, threads);
 
 /// The stand-in stalls where NVIDIA's driver does, so a call that would hold up a GPU hangs here.
 #[test]

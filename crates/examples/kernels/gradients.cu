@@ -1,4 +1,4 @@
-// The parts of a step of conjugate gradients. Each runs in blocks of 256 threads.
+// The parts of a step of conjugate gradients. All but the last run in blocks of 256 threads.
 
 #define EACH(i, n) for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256)
 
@@ -35,4 +35,11 @@ __global__ void advance(double* y, const double* x, double sign, const double* o
 
 __global__ void turn(double* p, const double* r, const double* over, const double* under, int n) {
     EACH(i, n) p[i] = r[i] + ratio(over, under) * p[i];
+}
+
+// One thread ends the step, and decides whether another follows.
+__global__ void finish(unsigned* goes_on, unsigned* steps, double* rr, const double* next_rr, double goal) {
+    *rr = *next_rr;
+    *goes_on = *rr > goal;
+    *steps += 1;
 }

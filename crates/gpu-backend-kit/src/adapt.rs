@@ -24,7 +24,11 @@ const TOOLKIT_MACROS: [(&str, &str); 5] = [
 #[non_exhaustive]
 pub enum Toolchain {
     /// NVRTC, which defines `__CUDA_ARCH__` itself and takes inline PTX.
-    Nvidia,
+    Nvidia {
+        /// A statement to start each kernel with, unless the source synchronizes with other grids
+        /// by itself or then fails to compile.
+        initial_wait: Option<&'static str>,
+    },
     /// Any other.
     Other {
         /// How the names of its own predefined macros start, such as `__HIP`.
@@ -82,10 +86,24 @@ pub fn compile_adapted(
     mut compile: impl FnMut(Form<'_>) -> Result<Image>,
 ) -> Result<Image> {
     let mut original = load_sources(source, options);
-    let Toolchain::Other { own_macros } = toolchain else {
-        let is_edited = original.unmark_lambdas();
-        let as_given = Variant { sources: &original, is_edited, macros: Vec::new() };
-        return as_given.compile(source, options, &mut compile);
+    let own_macros = match toolchain {
+        Toolchain::Other { own_macros } => own_macros,
+        Toolchain::Nvidia { initial_wait } => {
+            let is_edited = original.unmark_lambdas();
+            let mut attempt = |sources: &Sources, is_edited| {
+                Variant { sources, is_edited, macros: Vec::new() }.compile(
+                    source,
+                    options,
+                    &mut compile,
+                )
+            };
+            let mut waiting = original.clone();
+            let waits = initial_wait
+                .is_some_and(|it| !original.orders_grids() && waiting.start_kernels_with(it));
+            // An error is reported from the user's own text.
+            let first = waits.then(|| attempt(&waiting, true)).filter(is_final);
+            return first.unwrap_or_else(|| attempt(&original, is_edited));
+        }
     };
     let is_wanted = |name: &str| {
         options.defines.iter().all(|(given, _)| given != name) && original.may_mention(name)
@@ -109,7 +127,6 @@ pub fn compile_adapted(
     let mut without_ptx = own.clone();
     let avoids_ptx = without_ptx.avoid_guarded_ptx();
     let mut older = architectures.iter().enumerate().skip(usize::from(!avoids_ptx));
-    let is_final = |result: &Result<Image>| !matches!(result, Err(error) if error.kind() == ErrorKind::Compile);
     let guarded =
         |how: String| Some(format!("compiled {how}, so guarded code may be missing. The reason"));
     let adapted = older.find_map(|(rank, arch)| {
@@ -132,6 +149,11 @@ pub fn compile_adapted(
         Some(result.map(|image| warn(image, options, caveat, &error))).filter(is_final)
     };
     adapted.or_else(plain).unwrap_or(Err(error))
+}
+
+/// Whether another form of the source could not change the result.
+fn is_final(result: &Result<Image>) -> bool {
+    !matches!(result, Err(error) if error.kind() == ErrorKind::Compile)
 }
 
 impl Variant<'_> {

@@ -69,6 +69,11 @@ impl ModuleImage {
         self.words.as_ptr().cast()
     }
 
+    /// The image's bytes, with at least one NUL after them.
+    pub fn padded_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.words)
+    }
+
     /// The targets, kernels and globals that the image describes: one entry, or several for a bundle.
     pub fn codes(&self) -> &[Code] {
         &self.codes
@@ -137,6 +142,11 @@ impl<Kept> LoadedModules<Kept> {
     /// handle to another thread's module.
     pub fn remove(&self, module: RawModule) -> Option<Kept> {
         self.lock().remove(&module).map(|(_, kept)| kept)
+    }
+
+    /// Passes what is stored for a module to `read`.
+    pub fn with_kept<R>(&self, module: RawModule, read: impl FnOnce(&Kept) -> R) -> Option<R> {
+        self.lock().get(&module).map(|(_, kept)| read(kept))
     }
 
     /// A kernel's parameters, if its image describes them.

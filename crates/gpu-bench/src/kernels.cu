@@ -18,3 +18,5 @@ extern "C" __global__ void occupy(unsigned* out, unsigned long long nanoseconds)
     } while (now - start < nanoseconds);
     *out += 1;
 }
+
+extern "C" __global__ void count_down(unsigned* left, const float*) { *left -= 1; }

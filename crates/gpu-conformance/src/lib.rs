@@ -44,6 +44,7 @@ pub mod files;
 pub mod fills;
 pub mod fragmentation;
 pub mod futures;
+pub mod graphs;
 pub mod growable;
 pub mod handles;
 pub mod independence;

@@ -121,7 +121,7 @@ impl Stream {
     /// ```
     #[doc(alias = "cu_stream")]
     pub fn as_raw(&self) -> Result<RawStream> {
-        self.driver_timeline().map(|timeline| timeline.expose())
+        self.expose()
     }
 
     /// Makes later work on this stream wait for another library's event, as it was last recorded.

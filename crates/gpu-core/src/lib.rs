@@ -63,7 +63,7 @@ pub use bytemuck::{self, Pod};
 pub use device::{Allocator, Device};
 pub use disk_cache::{CacheUsage, DiskCache, Includes};
 pub use error::{Error, ErrorKind, Refused, Result, VendorCode};
-pub use graph::{Capture, Graph};
+pub use graph::{Capture, Graph, GraphPool};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use launch::{Arg, ArgList, Args, ByValue, Bytes, Reads, Writes};

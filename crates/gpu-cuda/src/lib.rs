@@ -11,18 +11,20 @@
 //! # Ok::<(), gpu_core::Error>(())
 //! ```
 //!
-//! NVIDIA's own features are [`Cluster`] launches, [`TensorMap`] arguments, and the properties on
-//! [`CudaDevice`].
+//! NVIDIA's own features are [`Cluster`] launches, [`DependentLaunch`], [`TensorMap`] arguments,
+//! and the properties on [`CudaDevice`].
 
 mod backend;
 mod cluster;
 mod compiler;
+mod dependent;
 mod device;
 mod driver;
 mod tensor_map;
 
 pub use backend::CudaBackend;
 pub use cluster::Cluster;
+pub use dependent::DependentLaunch;
 pub use device::CudaDevice;
 pub use tensor_map::{Element, L2Promotion, Swizzle, TensorLayout, TensorMap};
 

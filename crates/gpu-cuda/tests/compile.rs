@@ -139,7 +139,8 @@ fn toolkits_own_libraries_win_and_its_headers_are_not_called_missing() {
     }
     let search = cuda_driver_sys::nvrtc::search(&gpu_dylib::Environment::current());
     let real = search.find(|file| file.canonicalize()).unwrap().with_file_name("");
-    let toolkit = tempfile::tempdir_in(std::env::current_exe().unwrap().with_file_name("")).unwrap();
+    let toolkit =
+        tempfile::tempdir_in(std::env::current_exe().unwrap().with_file_name("")).unwrap();
     let place = |name: &str| {
         let path = toolkit.path().join(name);
         std::fs::create_dir_all(path.with_file_name("")).unwrap();

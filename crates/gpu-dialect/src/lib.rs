@@ -23,6 +23,7 @@ mod arch;
 mod conditionals;
 mod headers;
 mod lambdas;
+mod prologue;
 mod sources;
 mod tokens;
 mod view;

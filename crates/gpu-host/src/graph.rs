@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{Place, RawGraph, RawGraphs, RawInstance, RawNode, RawStream, RawWork};
-use gpu_core::{Error, Result};
+use gpu_core::{Error, Result, Rows};
 
 use crate::HostDevice;
 use crate::memory::{Fill, Transfer};
@@ -33,6 +33,10 @@ impl HostDevice {
             RawWork::Copy { to, from, len } => Arc::new(move || {
                 Work::Transfer(Transfer::new(Place::Device(to), Place::Device(from), len))
             }),
+            RawWork::CopyRows { to, from, rows } => {
+                let transfer = Transfer::pitched(to, from, rows);
+                Arc::new(move || Work::Transfer(transfer.clone()))
+            }
             RawWork::Fill { to, pattern, count } => {
                 Arc::new(move || Work::Fill(Fill { to, pattern, count }))
             }
@@ -104,6 +108,10 @@ unsafe impl RawGraphs for HostDevice {
             unsafe { (&mut *instance.as_ptr::<Instance>(), self.recipe(work)?) };
         instance.recipes[node.0] = recipe;
         Ok(())
+    }
+
+    fn has_copy_node(&self, _: Rows, _: [bool; 2]) -> bool {
+        true
     }
 
     unsafe fn launch_graph(&self, stream: RawStream, instance: RawInstance) -> Result<()> {

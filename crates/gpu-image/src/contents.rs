@@ -102,6 +102,9 @@ pub struct Kernel {
     pub symbol: String,
     /// Its parameters in order, or `None` if the file does not describe them.
     pub params: Option<Vec<Param>>,
+    /// Whether it is machine code that is known to execute `griddepcontrol.wait` before it touches
+    /// memory, so that programmatic dependent launch cannot change its results.
+    pub waits_at_start: bool,
 }
 
 /// One parameter of a kernel.

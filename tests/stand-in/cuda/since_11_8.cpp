@@ -139,6 +139,8 @@ EXPORT int cuGraphRetainUserObject(Handle graph, Handle object, unsigned referen
          move_to_graph(graph, object));
 }
 EXPORT int cuStreamEndCapture(Handle stream, Handle *graph) { CALL(*graph = 0; *graph = end_capture(stream)); }
+EXPORT int cuGraphGetNodes(Handle graph, Handle *nodes, size_t *count) { CALL(list_nodes(graph, nodes, count)); }
+EXPORT int cuGraphNodeGetType(Handle, int *type) { CALL(*type = ALLOCATION_NODE); }
 EXPORT int cuGraphDestroy(Handle graph) { RELEASE(graph, destroy_graph(graph)); }
 EXPORT int cuGraphInstantiateWithFlags(Handle *out, Handle graph, uint64_t) { CALL(*out = instantiate_graph(graph)); }
 EXPORT int cuGraphLaunch(Handle graph, Handle stream) { CALL(launch_graph(graph, stream)); }

@@ -160,6 +160,12 @@ void wait_in_capture(Handle handle, const CapturedPosition &position) {
     join(stream.capture->clocks[handle], position.clock);
 }
 
+void list_nodes(Handle graph, Handle *nodes, size_t *count) {
+    require_own(graph, "graph");
+    if (nodes) std::fill_n(nodes, *count, graph);
+    else *count = graphs.at(graph).size();
+}
+
 void destroy_graph(Handle graph) { remove_graph("graph", graph); }
 
 Handle instantiate_graph(Handle graph) {

@@ -154,6 +154,10 @@ Handle captured_graph(Handle stream);
 Handle create_user_object(std::function<void()> destructor);
 // Moves the caller's reference to a graph that is being captured.
 void move_to_graph(Handle graph, Handle object);
+// The stand-ins cannot build graphs. So they give every node the type of an allocation, and the
+// runtime then launches a captured graph by itself.
+constexpr int ALLOCATION_NODE = 10;
+void list_nodes(Handle graph, Handle *nodes, size_t *count);
 void destroy_graph(Handle graph);
 Handle instantiate_graph(Handle graph);
 void destroy_executable_graph(Handle graph);

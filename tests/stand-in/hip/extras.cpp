@@ -100,6 +100,8 @@ EXPORT int hipThreadExchangeStreamCaptureMode(int *mode) { CALL(*mode = exchange
 EXPORT int hipStreamBeginCapture(Handle stream, int mode) { CALL(begin_capture(stream, mode)); }
 EXPORT int hipStreamIsCapturing(Handle stream, CaptureStatus *status) { CALL(*status = capture_status(stream)); }
 EXPORT int hipStreamEndCapture(Handle stream, Handle *graph) { CALL(*graph = 0; *graph = end_capture(stream)); }
+EXPORT int hipGraphGetNodes(Handle graph, Handle *nodes, size_t *count) { CALL(list_nodes(graph, nodes, count)); }
+EXPORT int hipGraphNodeGetType(Handle, int *type) { CALL(*type = ALLOCATION_NODE); }
 EXPORT int hipGraphDestroy(Handle graph) { RELEASE(graph, destroy_graph(graph)); }
 EXPORT int hipGraphInstantiateWithFlags(Handle *out, Handle graph, uint64_t) { CALL(*out = instantiate_graph(graph)); }
 EXPORT int hipGraphLaunch(Handle graph, Handle stream) { CALL(launch_graph(graph, stream)); }

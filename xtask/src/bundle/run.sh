@@ -75,7 +75,9 @@ step_examples() {
 
 step_neighbours() {
     check tests/gpu-ipc.processes --quiet --include-ignored --skip peer
-    check tests/gpu-bench.cudarc --quiet --include-ignored
+    for program in tests/gpu-bench.*; do
+        check "$program" --quiet --include-ignored
+    done
     check python3 dlpack.py ./libpython_extension.so torch
 }
 

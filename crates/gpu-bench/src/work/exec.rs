@@ -19,9 +19,9 @@ const REPEATS: u32 = 10;
 pub(super) fn measure(gpu: &Gpu, judge: &mut dyn Judge) -> Result<()> {
     let add = gpu.module.kernel("add")?;
     for (work, chains, sets, target) in [
-        ("100 kernels in one chain", 1, 1, 2.8),
+        ("100 kernels in one chain", 1, 1, 3.6),
         ("100 kernels in four chains", 4, 1, 7.0),
-        ("One chain, with every argument at a new address", 1, 64, 2.2),
+        ("One chain, with every argument at a new address", 1, 64, 2.5),
     ] {
         judge.contest(Contest {
             work: work.into(),

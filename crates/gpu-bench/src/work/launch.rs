@@ -1,12 +1,13 @@
 //! The host's time to queue small work.
 
 use anyhow::Result;
+use cuda_driver_sys::driver::{CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig};
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 use gpu_core::{ArgList, Grid};
 
 use crate::contest::time;
 use crate::peers::Gpu;
-use crate::peers::bare::Bare;
+use crate::peers::bare::{Bare, check};
 use crate::{Contest, Entrant, Judge, Target, heap};
 
 /// Few enough that the driver's queue never fills, which would time the device instead.
@@ -65,10 +66,11 @@ fn enqueue(gpu: &Gpu, judge: &mut dyn Judge, as_list: bool) -> Result<()> {
         repeats: REPEATS,
         rounds: 401,
         bytes: None,
-        target: Target::Time(1.03),
+        target: Target::Time(0.95),
         entrants: vec![
             Entrant::new("streamexec", ours),
             driver(bare)?,
+            dependent_driver(bare)?,
             Entrant::new("cudarc", peer),
         ],
     })?;
@@ -84,6 +86,33 @@ pub(super) fn driver(bare: &Bare) -> Result<Entrant<'_>> {
     Ok(Entrant::new("driver", move || unsafe {
         let time = time(REPEATS, || bare.launch(on, kernel, [1, LEN as u32], buffers))?;
         bare.synchronize(on).map(|()| time)
+    }))
+}
+
+/// The same as a dependent launch, which is what streamexec asks of the driver.
+fn dependent_driver(bare: &Bare) -> Result<Entrant<'_>> {
+    let (on, kernel, launch) = (bare.stream()?, bare.kernel(c"add")?, bare.cu.cuLaunchKernelEx()?);
+    let mut buffers = [bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?, bare.alloc(4 * LEN)?];
+    let id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    let mut attribute = CUlaunchAttribute { id, ..Default::default() };
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+    Ok(Entrant::new("its dependent launch", move || {
+        let mut config = CUlaunchConfig {
+            hStream: on,
+            attrs: &mut attribute,
+            numAttrs: 1,
+            ..Default::default()
+        };
+        [config.gridDimX, config.gridDimY, config.gridDimZ] = [1; 3];
+        [config.blockDimX, config.blockDimY, config.blockDimZ] = [LEN as u32, 1, 1];
+        let mut args = buffers.each_mut().map(|buffer| std::ptr::from_mut(buffer).cast());
+        // SAFETY: there is a thread for each element, and the kernel starts with the wait.
+        unsafe {
+            let time = time(REPEATS, || {
+                check(launch(&config, kernel, args.as_mut_ptr(), std::ptr::null_mut()))
+            })?;
+            bare.synchronize(on).map(|()| time)
+        }
     }))
 }
 

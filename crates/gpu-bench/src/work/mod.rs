@@ -8,6 +8,7 @@ mod copy;
 mod exec;
 mod files;
 mod fragments;
+mod graphs;
 mod host;
 mod launch;
 mod lookup;
@@ -40,6 +41,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "compile", work: Work::Gpu(compile::measure) },
     Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
     Group { name: "exec", work: Work::Gpu(exec::measure) },
+    Group { name: "graphs", work: Work::Gpu(graphs::measure) },
     Group { name: "collectives", work: Work::WhenNamed(collectives::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
     Group { name: "pocl", work: Work::WhenNamed(pocl::measure) },

@@ -1,5 +1,6 @@
 //! The rules of executables.
 
+mod control;
 mod donation;
 mod programs;
 mod runs;
@@ -27,6 +28,9 @@ cases! {
     Shared runs::run_is_ordered_with_other_work_on_its_arrays,
     Isolated runs::run_does_not_wait_and_outlives_its_executable,
     Shared runs::threads_run_one_executable_at_once,
+    Shared control::loop_repeats_while_its_flag_holds_and_stops_at_its_bound,
+    Shared control::branch_takes_one_arm_within_nested_loops_and_in_a_capture,
+    Shared control::wrong_flag_or_body_is_refused_and_records_nothing,
     Shared programs::independent_chains_stay_independent_in_a_small_arena,
     Shared programs::fills_of_every_width_reach_only_their_range,
     Shared programs::random_programs_give_the_results_of_plain_launches,

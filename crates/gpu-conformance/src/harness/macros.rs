@@ -129,6 +129,7 @@ macro_rules! __suite {
             fills __fills_cases
             fragmentation __fragmentation_cases
             futures __futures_cases
+            graphs __graphs_cases
             growable __growable_cases
             handles __handles_cases
             independence __independence_cases

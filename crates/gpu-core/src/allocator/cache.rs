@@ -79,6 +79,10 @@ impl Cache {
         self.is_enabled.load(Relaxed)
     }
 
+    pub(crate) fn maps_pages(&self) -> bool {
+        self.mapper.is_some()
+    }
+
     pub(crate) fn set_enabled(&self, is_enabled: bool) {
         self.is_enabled.store(is_enabled, Relaxed);
     }

@@ -10,13 +10,13 @@ pub use open_devices::OpenDevices;
 #[cfg(target_os = "linux")]
 pub use crate::contract::RawIpc;
 pub use crate::contract::{
-    RawDevice, RawGraphs, RawSharedStreams, RawVirtualMemory, RawWork, Stalls,
+    Captured, RawDevice, RawGraphs, RawSharedStreams, RawTest, RawVirtualMemory, RawWork, Stalls,
 };
 pub use crate::disk_cache::compile_cached;
 pub use crate::value::{
-    ALIGNMENT, DevicePtr, Digest, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
-    RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPages, RawPinned,
-    RawStream, Rows,
+    ALIGNMENT, DevicePtr, Digest, LoadedModule, NamedRange, Pattern, Place, RawCallback,
+    RawCondition, RawEvent, RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode,
+    RawPages, RawPinned, RawStream, Rows,
 };
 use crate::{CompileOptions, Device, DeviceInfo, Image, Result};
 

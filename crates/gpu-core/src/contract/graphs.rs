@@ -1,6 +1,9 @@
 //! The contract for a device's graphs.
 
-use crate::value::{DevicePtr, Pattern, RawGraph, RawInstance, RawLaunch, RawNode, RawStream};
+use crate::value::{
+    DevicePtr, Pattern, Place, RawCondition, RawGraph, RawInstance, RawLaunch, RawNode, RawStream,
+    Rows,
+};
 use crate::{Error, Result};
 
 /// What a node does. Each kind is as the [`RawDevice`](super::RawDevice) method of its name, on
@@ -29,6 +32,46 @@ pub enum RawWork<'a> {
     },
     /// All of a graph from [`RawGraphs::end_capture`].
     Graph(RawGraph),
+    /// A pitched copy, or one with an end in pinned memory, that
+    /// [`RawGraphs::has_copy_node`] has accepted.
+    CopyRows {
+        to: Place,
+        from: Place,
+        rows: Rows,
+    },
+    /// Decides whether a loop from [`RawGraphs::add_loop`] takes another turn.
+    Test(RawTest),
+}
+
+/// The test before each turn of a loop. The loop goes on if the `u32` at `flag` is not zero, or
+/// with `is_negated` if it is, and fewer than `most` turns have been taken.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct RawTest {
+    /// The loop's condition, which the test sets.
+    pub condition: RawCondition,
+    /// The value that decides.
+    pub flag: DevicePtr,
+    /// Whether zero means to go on.
+    pub is_negated: bool,
+    /// A `u32` in which the loop's tests may count its turns. Its first value is unspecified.
+    pub turns: DevicePtr,
+    /// The bound on the turns.
+    pub most: u32,
+    /// Whether this is the test before the loop, and not the one at the end of its body.
+    pub is_first: bool,
+}
+
+/// What a graph from [`RawGraphs::end_capture`] can be used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Captured {
+    /// It has no nodes.
+    Nothing,
+    /// It can be a [node](RawWork::Graph) of other graphs.
+    Embeddable,
+    /// It can only be instantiated and launched by itself, as one that allocates memory can.
+    Standalone,
 }
 
 /// Work that is described once and launched as a whole.
@@ -121,5 +164,54 @@ pub unsafe trait RawGraphs: Sync {
     unsafe fn end_capture(&self, stream: RawStream) -> Result<RawGraph> {
         let _ = stream;
         Err(Error::unsupported("capturing foreign work"))
+    }
+
+    /// Inspects a captured graph.
+    ///
+    /// # Safety
+    /// The graph is from [`end_capture`](Self::end_capture).
+    unsafe fn inspect_capture(&self, graph: RawGraph) -> Result<Captured> {
+        let _ = graph;
+        Ok(Captured::Embeddable)
+    }
+
+    /// Whether [`RawWork::CopyRows`] can be a node, where `on_host` tells which of the destination
+    /// and the source are pinned memory. If not, the copy is enqueued between two graphs.
+    fn has_copy_node(&self, rows: Rows, on_host: [bool; 2]) -> bool {
+        let _ = (rows, on_host);
+        false
+    }
+
+    /// Whether graphs can have loops. If not, the host reads the flag before each turn.
+    fn has_loops(&self) -> bool {
+        false
+    }
+
+    /// Makes the condition of a loop that will be added to `graph`. It lasts as long as the graph.
+    ///
+    /// # Safety
+    /// The common promises.
+    #[doc(alias = "cuGraphConditionalHandleCreate")]
+    unsafe fn create_condition(&self, graph: RawGraph) -> Result<RawCondition> {
+        let _ = graph;
+        Err(Error::unsupported("a loop in a graph"))
+    }
+
+    /// Adds a node that repeats a body while the condition is set, and returns it with that body.
+    /// The body is an empty graph, which `graph` owns. Its nodes are updated through `graph`'s
+    /// instance.
+    ///
+    /// # Safety
+    /// The condition was made for this graph, and has no loop yet. `test` is its first
+    /// [`RawWork::Test`], and the body will end with another.
+    #[doc(alias = "CU_GRAPH_COND_TYPE_WHILE")]
+    unsafe fn add_loop(
+        &self,
+        graph: RawGraph,
+        condition: RawCondition,
+        test: RawNode,
+    ) -> Result<(RawNode, RawGraph)> {
+        let _ = (graph, condition, test);
+        Err(Error::unsupported("a loop in a graph"))
     }
 }

@@ -10,7 +10,7 @@ mod stalls;
 mod virtual_memory;
 
 pub use device::RawDevice;
-pub use graphs::{RawGraphs, RawWork};
+pub use graphs::{Captured, RawGraphs, RawTest, RawWork};
 #[cfg(target_os = "linux")]
 pub use ipc::RawIpc;
 pub use shared_streams::RawSharedStreams;

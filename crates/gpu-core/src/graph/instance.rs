@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::contract::RawGraphs;
-use crate::operation::Node;
+use crate::contract::{RawGraphs, RawWork};
+use crate::operation::{Node, Repeat, Step};
 use crate::order::{Context, Position, Positions, Release};
-use crate::value::{RawGraph, RawInstance, RawNode};
+use crate::value::{RawCondition, RawGraph, RawInstance, RawNode};
 
 pub(super) struct Instance {
     context: Arc<Context>,
     graph: RawGraph,
     pub(super) raw: Option<RawInstance>,
+    /// A node for each step in order. A loop has its first test, its body and its last test.
     nodes: Vec<RawNode>,
+    /// The condition of each loop, in the same order.
+    conditions: Vec<RawCondition>,
     slots: Vec<u64>,
     /// Its latest launch. It goes to another stream only once that has passed.
     pub(super) last: Option<Position>,
@@ -32,15 +35,60 @@ impl Instance {
         unsafe {
             let (context, graph, slots) =
                 (Arc::clone(context), graphs.create_graph()?, slots.into());
-            let mut new = Self { context, graph, raw: None, nodes: Vec::new(), slots, last: None };
-            for Node { step, after } in nodes {
-                let after: Vec<_> = after.iter().map(|&index| new.nodes[index]).collect();
-                let node = step.with_node(&new.slots, |work| graphs.add_node(graph, work, &after));
-                new.nodes.push(node?);
-            }
+            let (own, conditions) = Default::default();
+            let mut new =
+                Self { context, graph, raw: None, nodes: own, conditions, slots, last: None };
+            new.add(graphs, graph, nodes)?;
             new.raw = Some(graphs.instantiate(graph)?);
             Ok(new)
         }
+    }
+
+    /// Adds the nodes to this instance's graph or to a loop's body in it, and returns their handles.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    unsafe fn add(
+        &mut self,
+        graphs: &dyn RawGraphs,
+        graph: RawGraph,
+        nodes: &[Node],
+    ) -> Result<Vec<RawNode>> {
+        let mut added = Vec::<RawNode>::new();
+        for Node { step, after } in nodes {
+            let after: Vec<_> = after.iter().map(|&index| added[index]).collect();
+            // SAFETY: the work could be enqueued now, and each node comes after distinct, earlier
+            // ones of its own graph. A loop's body ends with a test, which follows all of it.
+            added.push(unsafe {
+                if let Some(repeat) = step.as_repeat() {
+                    let condition = graphs.create_condition(graph)?;
+                    let [first, last] = tests(step, repeat, condition, &self.slots);
+                    let first = graphs.add_node(graph, &first, &after)?;
+                    self.conditions.push(condition);
+                    self.nodes.push(first);
+                    let (node, body) = graphs.add_loop(graph, condition, first)?;
+                    let mut ends: Vec<_> =
+                        self.add(graphs, body, &repeat.body)?.into_iter().map(Some).collect();
+                    repeat
+                        .body
+                        .iter()
+                        .flat_map(|it| &it.after)
+                        .for_each(|&inner| ends[inner] = None);
+                    self.nodes.push(graphs.add_node(
+                        body,
+                        &last,
+                        &Vec::from_iter(ends.into_iter().flatten()),
+                    )?);
+                    node
+                } else {
+                    let node =
+                        step.with_node(&self.slots, |work| graphs.add_node(graph, work, &after))?;
+                    self.nodes.push(node);
+                    node
+                }
+            });
+        }
+        Ok(added)
     }
 
     /// Updates the nodes that have a placeholder whose value has changed. After a failure the instance is
@@ -56,16 +104,53 @@ impl Instance {
         slots: &[u64],
     ) -> Result<()> {
         let Some(raw) = self.raw.filter(|_| self.slots != slots) else { return Ok(()) };
-        for (Node { step, .. }, &node) in nodes.iter().zip(&self.nodes) {
-            if step.holes().any(|hole| self.slots[hole.slot as usize] != slots[hole.slot as usize])
-            {
-                // SAFETY: the node is this instance's, and only its placeholders' values differ.
-                step.with_node(slots, |work| unsafe { graphs.update_node(raw, node, work) })?;
-            }
-        }
+        // SAFETY: each node is this instance's, and only its placeholders' values differ.
+        let update = |node, work: &RawWork<'_>| unsafe { graphs.update_node(raw, node, work) };
+        self.visit_changed(nodes, slots, &mut (0, 0), &update)?;
         self.slots.copy_from_slice(slots);
         Ok(())
     }
+
+    /// Calls `update` for each node whose work differs with these values. `next` holds the indices
+    /// of the next node and the next condition.
+    fn visit_changed(
+        &self,
+        nodes: &[Node],
+        slots: &[u64],
+        next: &mut (usize, usize),
+        update: &impl Fn(RawNode, &RawWork<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for Node { step, .. } in nodes {
+            let has_changed =
+                step.holes().any(|it| self.slots[it.slot as usize] != slots[it.slot as usize]);
+            let node = self.nodes[next.0];
+            next.0 += 1;
+            if let Some(repeat) = step.as_repeat() {
+                let [first, last] = tests(step, repeat, self.conditions[next.1], slots);
+                next.1 += 1;
+                self.visit_changed(&repeat.body, slots, next, update)?;
+                if has_changed {
+                    update(node, &first).and_then(|()| update(self.nodes[next.0], &last))?;
+                }
+                next.0 += 1;
+            } else if has_changed {
+                step.with_node(slots, |work| update(node, work))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tests before a loop and at the end of its body.
+fn tests(
+    step: &Step,
+    repeat: &Repeat,
+    condition: RawCondition,
+    slots: &[u64],
+) -> [RawWork<'static>; 2] {
+    step.with_values(slots, |it| {
+        [true, false].map(|first| RawWork::Test(repeat.test(it.words, condition, first)))
+    })
 }
 
 impl Drop for Instance {

@@ -7,10 +7,11 @@
 //! among them, and with placeholders for the addresses and scalars that each run brings.
 
 mod capture;
+mod dot;
 mod instance;
 mod template;
 
-pub use capture::{Capture, Graph};
+pub use capture::{Capture, Graph, GraphPool};
 #[doc(hidden)]
 pub use template::Template;
 

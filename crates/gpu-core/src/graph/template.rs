@@ -16,7 +16,8 @@ use crate::{ArgList, Args, Device, Error, ErrorKind, Result, Stream, Timing};
 
 /// Steps that run as one graph of the backend's, or else one by one in the order given.
 ///
-/// A [`Call`](super::Call) parts the graph in two, and runs between them.
+/// A step that cannot be a node, such as a [`Call`](super::Call), splits the graph in two and runs
+/// between them.
 ///
 /// Several threads can run one at once. Each busy stream gets an instance of the graph to itself,
 /// and a run updates only the steps whose values differ from that instance's last run.
@@ -29,8 +30,9 @@ pub struct Template {
     idle: Mutex<Vec<Instance>>,
     /// Whether the backend has refused the graph.
     is_refused: AtomicBool,
-    /// If there is a call among the steps, each call and each stretch between calls, in order.
+    /// If some steps cannot be nodes, each of those and each stretch between them, in order.
     parts: Vec<Template>,
+    may_block: bool,
 }
 
 impl Template {
@@ -41,21 +43,10 @@ impl Template {
         steps: impl IntoIterator<Item = (Step, Vec<usize>)>,
         slots: usize,
     ) -> Result<Self> {
-        let check = |(index, (step, mut after)): (usize, (Step, Vec<usize>))| {
-            after.sort_unstable();
-            after.dedup();
-            let problem = if step.device != *device {
-                "is for another device"
-            } else if after.last().is_some_and(|&last| last >= index) {
-                "comes after one that is not earlier"
-            } else if step.holes().any(|hole| hole.slot >= slots as u64) {
-                "has a hole beyond the slots"
-            } else {
-                return Ok(Node { step, after });
-            };
-            Err(Error::invalid(format!("step {index} (`{}`) {problem}", step.name())))
-        };
-        let nodes = steps.into_iter().enumerate().map(check).collect::<Result<_>>()?;
+        let nodes = Node::checked(device, steps)?;
+        if nodes.iter().any(|node| node.step.has_hole(&|hole| hole.slot >= slots as u64)) {
+            return Err(Error::invalid(format!("a step has a hole beyond the {slots} slots")));
+        }
         Ok(Self::of(device, nodes, slots, &[]))
     }
 
@@ -63,13 +54,18 @@ impl Template {
     pub(super) fn of(device: &Device, nodes: Vec<Node>, slots: usize, more: &[Kept]) -> Self {
         let memory = Kept::merge_all(nodes.iter().flat_map(|node| &node.step.memory).chain(more));
         let (idle, is_refused) = Default::default();
-        let has_call = nodes.iter().any(|node| node.step.is_call());
-        let parts = if has_call { Self::split(device, &nodes, slots) } else { Vec::new() };
-        Self { device: device.clone(), nodes, slots, memory, idle, is_refused, parts }
+        let (parts, device) = (Self::split(device, &nodes, slots), device.clone());
+        let may_block = nodes.iter().any(|node| node.step.may_block());
+        Self { device, nodes, slots, memory, idle, is_refused, parts, may_block }
     }
 
     /// The whole keeps and orders the memory, so the parts name none.
     fn split(device: &Device, nodes: &[Node], slots: usize) -> Vec<Self> {
+        let graphs = device.context().raw().graphs();
+        let is_apart = |node: &Node| graphs.is_some_and(|graphs| !node.step.can_be_node(graphs));
+        if !nodes.iter().any(is_apart) {
+            return Vec::new();
+        }
         let mut first = 0;
         let part = |stretch: &[Node]| {
             let within = |Node { step, after }: &Node| Node {
@@ -78,11 +74,11 @@ impl Template {
             };
             let nodes = stretch.iter().map(within).collect();
             first += stretch.len();
-            let is_refused = AtomicBool::new(stretch[0].step.is_call());
-            let (device, (memory, idle, parts)) = (device.clone(), Default::default());
-            Self { device, nodes, slots, memory, idle, is_refused, parts }
+            let is_refused = AtomicBool::new(is_apart(&stretch[0]));
+            let (device, (memory, idle, parts, may_block)) = (device.clone(), Default::default());
+            Self { device, nodes, slots, memory, idle, is_refused, parts, may_block }
         };
-        nodes.chunk_by(|a, b| !a.step.is_call() && !b.step.is_call()).map(part).collect()
+        nodes.chunk_by(|a, b| !is_apart(a) && !is_apart(b)).map(part).collect()
     }
 
     /// The device that it runs on.
@@ -93,6 +89,11 @@ impl Template {
     /// Each step, with the indices of those that it comes directly after.
     pub fn steps(&self) -> impl ExactSizeIterator<Item = (&Step, &[usize])> {
         self.nodes.iter().map(|node| (&node.step, &*node.after))
+    }
+
+    /// Describes the steps in Graphviz's language. `slot_names` names the values that a run brings.
+    pub fn to_dot(&self, slot_names: &dyn Fn(u64) -> String) -> String {
+        super::dot::describe(&self.nodes, slot_names)
     }
 
     /// Queues all steps, ordered with other streams by `memory` and by the steps' own.
@@ -124,8 +125,8 @@ impl Template {
                 // SAFETY: the caller vouches for the steps, and `check` has done the rest.
                 instances.push(unsafe { part.instance(timeline, slots) }?);
             }
-            if !self.parts.is_empty() {
-                // A call's work can wait for anything, so earlier work gets an event first.
+            if self.may_block {
+                // A stream that needs the earlier work must not come to wait for this too.
                 timeline.end().record()?;
             }
             // SAFETY: as above, and `submit` orders the memory and keeps it alive.
@@ -161,7 +162,7 @@ impl Template {
         memory.with_list(|memory| {
             self.check(stream, slots, memory)?;
             let timeline = stream.timeline()?;
-            if !self.parts.is_empty() {
+            if self.may_block {
                 timeline.end().record()?;
             }
             let mut timings = Ok(Vec::new());

@@ -39,6 +39,11 @@ pub(crate) enum Origin {
         allocator: Arc<dyn Allocator>,
         len: usize,
     },
+    /// A part of the memory that the graphs of one pool share.
+    Temporary {
+        pool: u64,
+        _chunk: Arc<Allocation>,
+    },
     /// A variable in a module.
     Global(Arc<dyn SharedMemory>),
     /// A user's vector of that many bytes, pinned in place.

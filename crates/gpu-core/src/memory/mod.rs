@@ -9,6 +9,7 @@ mod owner;
 mod pinned;
 mod slice;
 mod span;
+mod temporaries;
 mod view;
 
 pub(crate) use allocation::{Allocation, Origin, SharedMemory, StreamFreeList, byte_len};
@@ -20,4 +21,5 @@ use owner::Owner;
 pub use pinned::Pinned;
 pub use slice::{Slice, SliceMut};
 pub(crate) use span::Span;
+pub(crate) use temporaries::SharedTemporaries;
 pub use view::View;

@@ -7,12 +7,12 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::call::{self, Call};
-use crate::contract::{RawDevice, RawWork};
+use super::{CapturedGraph, Repeat};
+use crate::contract::{RawDevice, RawGraphs, RawWork};
 use crate::driver::Driver;
 use crate::launch::check::Shape;
 use crate::launch::with_pointers;
-use crate::order::{Context, Positions, Release};
-use crate::value::{NamedRange, Pattern, Place, RawGraph, RawLaunch, RawStream};
+use crate::value::{NamedRange, Pattern, Place, RawLaunch, RawStream};
 use crate::{DevicePtr, Error, Kernel, LaunchOptions, Param, Result, Rows};
 
 /// What an operation does with its arguments. A copy has two addresses, the destination first, and
@@ -36,6 +36,7 @@ pub(crate) enum Op<'a> {
     /// Another library's work, as the driver has captured it.
     Foreign(Arc<CapturedGraph>),
     Call(Arc<dyn Call>),
+    Repeat(Arc<Repeat>),
 }
 
 /// The values of an operation's arguments.
@@ -45,6 +46,8 @@ pub(crate) struct Values<'a> {
     /// The value of each parameter, starting at a whole word.
     pub(crate) words: &'a [u64],
     pub(crate) named: &'a [NamedRange],
+    /// The values of a run's placeholders, for the steps within a loop.
+    pub(crate) slots: &'a [u64],
     /// For a raw launch, a pointer to each value in place of the above.
     pub(crate) pointers: Option<&'a [*const c_void]>,
 }
@@ -66,6 +69,7 @@ impl Op<'_> {
             Self::Fill { pattern, count } => Op::Fill { pattern, count },
             Self::Foreign(ref graph) => Op::Foreign(Arc::clone(graph)),
             Self::Call(ref call) => Op::Call(Arc::clone(call)),
+            Self::Repeat(ref repeat) => Op::Repeat(Arc::clone(repeat)),
         }
     }
 
@@ -76,6 +80,8 @@ impl Op<'_> {
             Self::Fill { .. } => "fill",
             Self::Foreign(_) => "foreign",
             Self::Call(call) => call.name(),
+            Self::Repeat(repeat) if repeat.most == 1 => "if",
+            Self::Repeat(_) => "while",
         }
     }
 
@@ -91,6 +97,24 @@ impl Op<'_> {
             Self::Fill { pattern, count } => format!("fill {:?} {count}", pattern.parts()),
             Self::Foreign(_) => "foreign".into(),
             Self::Call(call) => format!("{call:?}"),
+            Self::Repeat(repeat) => {
+                let body: Vec<_> = repeat.body.iter().map(|node| node.step.digest()).collect();
+                format!("repeat {} {} {body:?}", repeat.most, repeat.is_negated)
+            }
+        }
+    }
+
+    /// Whether it can be a node of a graph of the backend's.
+    pub(super) fn can_be_node(&self, graphs: &dyn RawGraphs) -> bool {
+        match self {
+            Self::Launch { .. } | Self::Fill { .. } => true,
+            Self::Copy { rows: Rows { count: 1, .. }, on_host: [false, false] } => true,
+            Self::Copy { rows, on_host } => graphs.has_copy_node(*rows, *on_host),
+            Self::Foreign(captured) => captured.is_embeddable(),
+            Self::Call(_) => false,
+            Self::Repeat(repeat) => {
+                graphs.has_loops() && repeat.body.iter().all(|node| node.step.can_be_node(graphs))
+            }
         }
     }
 
@@ -113,7 +137,11 @@ impl Op<'_> {
                 call(&RawWork::Fill { to: address(0), pattern, count })
             }
             Self::Foreign(ref captured) => call(&RawWork::Graph(captured.graph)),
-            Self::Copy { .. } | Self::Call(_) => {
+            Self::Copy { rows, on_host } => {
+                let [to, from] = [0, 1].map(|end| place(values.words[end], on_host[end]));
+                call(&RawWork::CopyRows { to, from, rows })
+            }
+            Self::Call(_) | Self::Repeat(_) => {
                 Err(Error::unsupported(format!("`{}` as a node of a graph", self.name())))
             }
         }
@@ -144,7 +172,10 @@ impl Op<'_> {
                 Self::Fill { pattern, count } => {
                     raw.fill(on, DevicePtr(values.words[0]), pattern, count)
                 }
-                Self::Foreign(_) => Err(Error::unsupported("foreign work outside a graph")),
+                Self::Foreign(ref captured) => captured.launch(raw, on),
+                Self::Repeat(ref repeat) => {
+                    repeat.run(raw, on, DevicePtr(values.words[0]), values.slots)
+                }
                 Self::Call(ref call) => call::make(&**call, driver, on, values.words),
             }
         }
@@ -160,10 +191,20 @@ impl Values<'_> {
         options: &LaunchOptions,
         call: impl FnOnce(RawLaunch<'_>) -> R,
     ) -> R {
-        let (kernel, named) = (kernel.raw(), self.named);
+        let (waits_at_start, kernel, named) =
+            (kernel.info().waits_at_start, kernel.raw(), self.named);
         with_pointers(self.params, self.words, |own| {
             let args = self.pointers.unwrap_or(own);
-            call(RawLaunch { kernel, grid, block, shared_memory, args, named, options })
+            call(RawLaunch {
+                kernel,
+                grid,
+                block,
+                shared_memory,
+                args,
+                named,
+                options,
+                waits_at_start,
+            })
         })
     }
 }
@@ -199,28 +240,5 @@ unsafe fn copy(
                 rows.width,
             )
         })
-    }
-}
-
-/// A graph that the driver has captured.
-pub(crate) struct CapturedGraph {
-    context: Arc<Context>,
-    graph: RawGraph,
-}
-
-impl CapturedGraph {
-    /// It takes over the graph, which is that device's.
-    pub(crate) fn new(context: &Arc<Context>, graph: RawGraph) -> Arc<Self> {
-        Arc::new(Self { context: Arc::clone(context), graph })
-    }
-}
-
-impl Drop for CapturedGraph {
-    fn drop(&mut self) {
-        let graph = self.graph;
-        // SAFETY: it is never instantiated itself, and a graph that has it as a node has a copy.
-        self.context.release_after(Positions::default(), Release::HANDLE, move |raw| unsafe {
-            raw.graphs().map_or(Ok(()), |graphs| graphs.destroy_graph(graph))
-        });
     }
 }

@@ -5,13 +5,36 @@ use std::mem;
 use std::sync::Arc;
 
 use super::Step;
-use crate::memory::{Allocation, Kept};
+use crate::memory::{Allocation, Kept, SharedTemporaries};
+use crate::{Device, Error, Result};
 
 /// A step in a graph.
 pub(crate) struct Node {
     pub(crate) step: Step,
     /// The indices of the earlier nodes that it depends on, each once.
     pub(crate) after: Vec<usize>,
+}
+
+impl Node {
+    /// Checks steps, each given with the indices of earlier ones that it must come after.
+    pub(crate) fn checked(
+        device: &Device,
+        steps: impl IntoIterator<Item = (Step, Vec<usize>)>,
+    ) -> Result<Vec<Self>> {
+        let check = |(index, (step, mut after)): (usize, (Step, Vec<usize>))| {
+            after.sort_unstable();
+            after.dedup();
+            let problem = if step.device != *device {
+                "is for another device"
+            } else if after.last().is_some_and(|&last| last >= index) {
+                "comes after one that is not earlier"
+            } else {
+                return Ok(Self { step, after });
+            };
+            Err(Error::invalid(format!("step {index} (`{}`) {problem}", step.name())))
+        };
+        steps.into_iter().enumerate().map(check).collect()
+    }
 }
 
 #[derive(Default)]
@@ -22,6 +45,8 @@ pub(crate) struct Recording {
     /// What the steps use of memory that was not allocated in the capture.
     memory: Vec<Kept>,
     temporaries: Temporaries,
+    /// Where the temporaries come from instead, if they are shared with other graphs.
+    pub(crate) pool: Option<Arc<SharedTemporaries>>,
 }
 
 /// Memory that was allocated in the capture. Steps hold no reference to it, so that its reference
@@ -43,6 +68,10 @@ fn identity(allocation: &Arc<Allocation>) -> usize {
 }
 
 impl Recording {
+    pub(crate) fn new(pool: Option<Arc<SharedTemporaries>>) -> Self {
+        Self { pool, ..Self::default() }
+    }
+
     /// Adds a step after all earlier ones.
     pub(crate) fn add(&mut self, step: Step) {
         let after = mem::replace(&mut self.ends, vec![self.nodes.len()]);
@@ -71,7 +100,10 @@ impl Recording {
 
     /// Keeps memory alive, and orders every replay by it.
     pub(crate) fn keep(&mut self, memory: impl IntoIterator<Item = Kept>) {
-        let is_outside = |kept: &Kept| !self.temporaries.all.contains(&identity(&kept.allocation));
+        let is_outside = |Kept { allocation, .. }: &Kept| match &self.pool {
+            Some(pool) => !pool.has(allocation),
+            None => !self.temporaries.all.contains(&identity(allocation)),
+        };
         self.memory.extend(memory.into_iter().filter(is_outside));
     }
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Call, Op, Values};
+use super::{Call, Node, Op, Repeat, Values};
 use crate::allocator::Address;
-use crate::contract::RawWork;
+use crate::contract::{RawGraphs, RawWork};
 use crate::launch::{Hole, check};
-use crate::memory::Kept;
+use crate::memory::{Kept, Span};
 use crate::order::Access;
 use crate::value::{NamedRange, Pattern, RawStream};
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     ParamKind, Result,
 };
 
-/// A launch, a copy, a fill or a call. It keeps alive its kernel and the memory among its arguments.
+/// A launch, a copy, a fill, a call or a loop. It keeps alive its kernel and the memory among its arguments.
 #[derive(Clone)]
 pub struct Step {
     pub(crate) device: Device,
@@ -31,6 +31,8 @@ pub struct Step {
     holes: Vec<(usize, Hole)>,
     named: Vec<NamedRange>,
     pub(crate) memory: Vec<Kept>,
+    /// The addresses of that memory, which stay known when a capture takes it over.
+    pub(crate) ranges: Vec<NamedRange>,
 }
 
 impl Step {
@@ -72,6 +74,23 @@ impl Step {
         args.with_list(|args| Self::new(device, &Op::Call(call), args))
     }
 
+    /// A loop that runs `body` while the `u32` at the first address is not zero, or with
+    /// `is_negated` while it is, and at most `most` times. The device may count the turns in a `u32`
+    /// at the second address. The body is given as a template's steps are.
+    pub fn repeat<'a>(
+        device: &Device,
+        addresses: impl Args<'a>,
+        (most, is_negated): (u32, bool),
+        body: impl IntoIterator<Item = (Step, Vec<usize>)>,
+    ) -> Result<Self> {
+        let body = Node::checked(device, body)?;
+        let inner = Kept::merge_all(body.iter().flat_map(|node| &node.step.memory));
+        let op = Op::Repeat(Arc::new(Repeat { body, most, is_negated }));
+        let mut step = addresses.with_list(|it| Self::on_addresses(device, &op, it, 2, 4))?;
+        step.memory.extend(inner);
+        Ok(step)
+    }
+
     fn on_addresses(
         device: &Device,
         op: &Op<'_>,
@@ -86,8 +105,20 @@ impl Step {
         Self::new(device, op, args)
     }
 
+    /// A step that anyone may run at any time, and which therefore cannot use pinned memory.
     #[inline(never)]
     pub(crate) fn new(device: &Device, op: &Op<'_>, args: &ArgList<'_>) -> Result<Self> {
+        Self::refuse_pinned(device, args).and_then(|()| Self::captured(device, op, args))
+    }
+
+    /// A step of a capture. Whoever ends that vouches for the host's use of its pinned memory.
+    #[inline(never)]
+    pub(crate) fn captured(device: &Device, op: &Op<'_>, args: &ArgList<'_>) -> Result<Self> {
+        let range = |&(span, access): &(Span<'_>, Access)| NamedRange {
+            address: span.address().on_device(),
+            len: span.len as u64,
+            is_written: access == Access::Write,
+        };
         Ok(Self {
             device: device.clone(),
             op: op.to_owned(),
@@ -96,19 +127,25 @@ impl Step {
             holes: args.holes.clone(),
             named: args.named.to_vec(),
             memory: Self::keep(device, args)?,
+            ranges: args.memory.iter().map(range).collect(),
         })
     }
 
-    /// The memory among `args`, if recorded work on `device` can use it.
+    /// The host can borrow pinned memory at any time, which a later run would not know.
+    pub(crate) fn refuse_pinned(device: &Device, args: &ArgList<'_>) -> Result<()> {
+        if !args.memory.iter().any(|(span, _)| matches!(span.address(), Address::Pinned(_))) {
+            return Ok(());
+        }
+        let message = "of recorded work, only the runtime's own captures can use pinned memory";
+        let remedy = "copy between it and a buffer before or after the recorded work";
+        Err(Error::new(ErrorKind::Unsupported, message)
+            .with_remedy(remedy)
+            .on_device(device.info()))
+    }
+
+    /// The memory among `args`, if `device` reaches it.
     pub(crate) fn keep(device: &Device, args: &ArgList<'_>) -> Result<Vec<Kept>> {
-        let keep = |&(span, access): &(crate::memory::Span<'_>, Access)| {
-            // The host can borrow pinned memory at any time, which a later run would not know.
-            if let Address::Pinned(_) = span.allocation.address {
-                let error =
-                    Error::new(ErrorKind::Unsupported, "recorded work cannot use pinned memory");
-                let remedy = "copy between it and a buffer before or after the recorded work";
-                return Err(error.with_remedy(remedy).on_device(device.info()));
-            }
+        let keep = |&(span, access): &(Span<'_>, Access)| {
             span.allocation.check_reached_by(device).map(|()| Kept::new(span, access))
         };
         args.memory.iter().map(keep).collect()
@@ -133,7 +170,7 @@ impl Step {
         })
     }
 
-    /// The kernel's or the call's name, or `copy`, `fill` or `foreign`.
+    /// The kernel's or the call's name, or `copy`, `fill`, `foreign`, `if` or `while`.
     pub fn name(&self) -> &str {
         self.op.name()
     }
@@ -164,19 +201,48 @@ impl Step {
         matches!(self.op, Op::Foreign(_))
     }
 
-    pub(crate) fn is_call(&self) -> bool {
-        matches!(self.op, Op::Call(_))
+    /// Whether its work can wait for anything, as a collective can.
+    pub(crate) fn may_block(&self) -> bool {
+        matches!(self.op, Op::Call(_) | Op::Repeat(_))
+    }
+
+    pub(crate) fn can_be_node(&self, graphs: &dyn RawGraphs) -> bool {
+        self.op.can_be_node(graphs)
+    }
+
+    pub(crate) fn as_repeat(&self) -> Option<&Repeat> {
+        match &self.op {
+            Op::Repeat(repeat) => Some(repeat),
+            _ => None,
+        }
+    }
+
+    /// Whether `test` holds for one of its placeholders, or for one within its body.
+    pub(crate) fn has_hole(&self, test: &dyn Fn(&Hole) -> bool) -> bool {
+        let is_within = |it: &Repeat| it.body.iter().any(|node| node.step.has_hole(test));
+        self.holes().any(test) || self.as_repeat().is_some_and(is_within)
     }
 
     /// The same step with its placeholders replaced for good.
     pub(crate) fn filled(&self, slots: &[u64]) -> Self {
         let (words, named) = self.with_values(slots, |it| (it.words.to_vec(), it.named.to_vec()));
-        Self { words, named, holes: Vec::new(), ..self.clone() }
+        let ranges = [&self.ranges, &named[self.named.len()..]].concat();
+        let mut step = Self { words, named, ranges, holes: Vec::new(), ..self.clone() };
+        if let Some(Repeat { body, most, is_negated }) = self.as_repeat() {
+            // The loop's own step has all of the body's memory.
+            let fill = |Node { step, after }: &Node| Node {
+                step: Self { memory: Vec::new(), ..step.filled(slots) },
+                after: after.clone(),
+            };
+            let body = body.iter().map(fill).collect();
+            step.op = Op::Repeat(Arc::new(Repeat { body, most: *most, is_negated: *is_negated }));
+        }
+        step
     }
 
     /// Lends its arguments, with a value from `slots` for each placeholder.
     #[inline]
-    fn with_values<R>(&self, slots: &[u64], call: impl FnOnce(Values<'_>) -> R) -> R {
+    pub(crate) fn with_values<R>(&self, slots: &[u64], call: impl FnOnce(Values<'_>) -> R) -> R {
         let mut words = SmallVec::<[u64; 32]>::from_slice(&self.words);
         let mut named = SmallVec::<[NamedRange; 32]>::from_slice(&self.named);
         for &(word, Hole { slot, offset, len, is_written }) in &self.holes {
@@ -185,7 +251,7 @@ impl Step {
                 named.push(NamedRange { address: DevicePtr(words[word]), len, is_written });
             }
         }
-        call(Values { params: &self.params, words: &words, named: &named, pointers: None })
+        call(Values { params: &self.params, words: &words, named: &named, slots, pointers: None })
     }
 
     /// Lends it as a node of the backend's graph, with a value from `slots` for each placeholder.

@@ -151,6 +151,16 @@ impl Timeline {
         outcome
     }
 
+    /// Lends the raw stream to `capture`, which has the driver capture it. Other threads' work on
+    /// the stream waits until then, and their queries are answered by an event.
+    pub(crate) fn lend_for_capture<T>(&self, capture: impl FnOnce(RawStream) -> T) -> Result<T> {
+        self.check_observable()?;
+        let _waits = self.submit.lock();
+        self.event(self.queued.load(Relaxed))?;
+        let _captured = self.capture.write();
+        Ok(capture(self.raw))
+    }
+
     /// Counts work that is queued already, on a device where [`submit`](Self::submit) refuses. It
     /// orders that work after nothing, so the earlier uses stay in each history.
     #[cold]

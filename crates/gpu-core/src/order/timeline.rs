@@ -1,8 +1,8 @@
 //! A stream's count of operations, and the events recorded along it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{self, Ordering};
+use std::sync::{Arc, RwLock, RwLockReadGuard, TryLockError};
 use std::thread::ThreadId;
 
 use super::lease::Tracking;
@@ -50,6 +50,9 @@ pub(crate) struct Timeline {
     /// How many `foreign` scopes are open, in which work is enqueued before it is counted.
     pub(super) foreign_scopes: atomic::AtomicUsize,
     events: Mutex<Events>,
+    /// Held for writing while the runtime has the driver capture the stream, and for reading around
+    /// the calls that would spoil that capture. During one, an event covers all the stream's work.
+    pub(super) capture: RwLock<()>,
 }
 
 /// An event recorded after at least `count` operations.
@@ -104,6 +107,7 @@ impl Timeline {
             completed: AtomicU64::new(0),
             foreign_scopes: atomic::AtomicUsize::new(0),
             events: Mutex::new(Events { stream, list, prune_at: PRUNE_EVENTS_AT }),
+            capture: RwLock::default(),
         });
         timeline.context.register(&timeline);
         timeline
@@ -159,6 +163,15 @@ impl Timeline {
         matches!(self.ownership, Ownership::PerThread(id) if id != std::thread::current().id())
     }
 
+    /// Keeps a capture of the runtime's from beginning, unless one has begun.
+    fn unless_captured(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        match self.capture.try_read() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+
     /// Whether another library is capturing the stream. It fails on a thread where the handle names
     /// another stream. The stream is open, and the caller may call the driver.
     pub(crate) fn is_captured_by_owner(&self) -> Result<bool> {
@@ -168,6 +181,7 @@ impl Timeline {
             return Err(self.context.note(Error::invalid(message).with_remedy(remedy)));
         }
         let shared = self.context.raw().shared_streams().filter(|_| self.is_adopted());
+        let Some(_uncaptured) = self.unless_captured() else { return Ok(false) };
         // SAFETY: the caller keeps the stream open, and may call the driver.
         self.context.noted(shared.map_or(Ok(false), |it| unsafe { it.is_capturing(self.raw) }))
     }
@@ -238,6 +252,7 @@ impl Timeline {
         drop(events);
 
         self.check_observable()?;
+        let Some(_uncaptured) = self.unless_captured() else { return self.event(count) };
         // Read before recording, so that the event covers at least this many operations.
         let count = self.queued.load(Ordering::Acquire);
         // SAFETY: the caller may call the driver.
@@ -280,6 +295,7 @@ impl Timeline {
     pub(crate) fn record_timed(&self) -> Result<RecordedEvent> {
         let stream = self.events.lock().stream.clone();
         let stream = stream.ok_or_else(|| Error::invalid("the stream is closed"))?;
+        let _uncaptured = self.capture.read();
         // SAFETY: the caller may call the driver.
         unsafe { RecordedEvent::record(stream, true) }
     }
@@ -289,6 +305,9 @@ impl Timeline {
         let Some(_open) = self.events.lock().stream.clone() else { return Ok(true) };
         self.check_observable()?;
         let count = self.queued.load(Ordering::Acquire);
+        let Some(_uncaptured) = self.unless_captured() else {
+            return self.event(count)?.map_or(Ok(true), |event| self.query(&event));
+        };
         // SAFETY: `_open` keeps the stream alive, and the caller may call the driver.
         let is_idle = self.context.noted(unsafe { self.context.raw().query_stream(self.raw) })?;
         if is_idle {
@@ -336,8 +355,9 @@ impl Timeline {
     ///
     /// # Safety
     /// The stream is not closed before this returns, and the caller may call the driver.
-    pub(crate) unsafe fn synchronize(&self) -> Result<()> {
+    pub(crate) unsafe fn synchronize(self: &Arc<Self>) -> Result<()> {
         let count = self.queued.load(Ordering::Acquire);
+        let Some(_uncaptured) = self.unless_captured() else { return self.position(count).wait() };
         // SAFETY: the caller keeps the stream open, and may call the driver.
         self.context.noted(unsafe { self.context.raw().synchronize_stream(self.raw) })?;
         self.note_completed(count);

@@ -276,14 +276,8 @@ impl Stream {
     fn copy_row_bytes(&self, to: Span<'_>, from: Span<'_>, rows: Rows) -> Result<()> {
         apart(to, from)?;
         let _traced = self.trace(|| Work::Copy { bytes: rows.count * rows.width });
-        if !self.is_capturing() {
-            // SAFETY: the stream reaches both spans, which are apart and hold every row.
-            return unsafe { self.enqueue_copy(to, from, |on_host| Op::Copy { rows, on_host }) };
-        }
-        (0..rows.count).try_for_each(|row| {
-            let to = to.part(row * rows.to_pitch, rows.width);
-            self.copy_reachable(to, from.part(row * rows.from_pitch, rows.width))
-        })
+        // SAFETY: the stream reaches both spans, which are apart and hold every row.
+        unsafe { self.enqueue_copy(to, from, |on_host| Op::Copy { rows, on_host }) }
     }
 
     /// # Safety

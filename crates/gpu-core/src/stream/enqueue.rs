@@ -14,12 +14,12 @@ impl Stream {
     #[inline(always)]
     pub(super) unsafe fn enqueue(&self, op: &Op<'_>, args: &ArgList<'_>) -> Result<()> {
         if let Some(capturing) = self.capturing() {
-            let step = Step::new(self.device(), op, args)?;
+            let step = Step::captured(self.device(), op, args)?;
             return capturing.with_recording(|recording| recording.add(step));
         }
         self.retain_if_captured(|| Step::new(self.device(), op, args))?;
         let (params, words, named) = (args.params(), &args.words, &args.named);
-        let values = Values { params, words, named, pointers: None };
+        let values = Values { params, words, named, slots: &[], pointers: None };
         // SAFETY: the caller vouches for the operation. `submit` orders its memory and keeps that
         // alive, and a module is unloaded only after all work that was queued while it had a handle.
         let submit = |_: &dyn RawDevice, on| unsafe { op.submit(self.context(), on, values) };
@@ -54,6 +54,14 @@ impl Stream {
             unsafe { streams.retain_in_capture(timeline.raw(), uses) };
         }
         Ok(true)
+    }
+
+    /// Like [`retain_if_captured`](Self::retain_if_captured), for work that uses only `memory`.
+    pub(super) fn retain_memory_if_captured(&self, memory: &ArgList<'_>) -> Result<bool> {
+        let device = self.device();
+        self.retain_if_captured(|| {
+            Step::refuse_pinned(device, memory).and(Step::keep(device, memory))
+        })
     }
 
     /// Refuses arguments that the stream's kernels cannot be given.

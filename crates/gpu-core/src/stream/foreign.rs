@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::contract::RawDevice;
 use crate::driver::process;
 use crate::instrument::Work;
-use crate::operation::{Call, Op, Step};
+use crate::operation::{Call, Op};
 use crate::value::RawStream;
 use crate::{ArgList, Args, ErrorKind, Result, Stream};
 
@@ -19,12 +19,13 @@ impl Stream {
     /// `queue` fails or panics after enqueuing a part. Take addresses with
     /// [`Buffer::address`](crate::Buffer::address) beforehand.
     ///
-    /// In a [`Capture`](crate::Capture) the driver is capturing the raw stream, so `queue` must not
-    /// synchronize it, and memory that the library allocates for itself must outlive the graph.
+    /// In a capture, the driver is capturing the raw stream, so `queue` must not synchronize it.
+    /// The library may use `cudaMallocAsync`. Any other memory of its own must outlive the graph.
     ///
     /// # Errors
     /// The error of `queue`, or [`WrongDevice`](ErrorKind::WrongDevice) if the memory is on another
-    /// device.
+    /// device. In a capture, [`InvalidArgument`](ErrorKind::InvalidArgument) if `memory` lists a
+    /// write and `queue` enqueues nothing on the raw stream, since replays would lack that work.
     ///
     /// # Safety
     /// The work is sound, is enqueued on this stream before `queue` returns, and accesses only what
@@ -56,7 +57,7 @@ impl Stream {
             self.check_arguments(memory)?;
             if let Some(capturing) = self.capturing() {
                 // SAFETY: the caller's terms are those of this method.
-                return unsafe { capturing.foreign(memory, queue) };
+                return unsafe { capturing.foreign(self, memory, queue) };
             }
             let (timeline, context) = (&self.0.timeline, self.context());
             let _traced = self.trace(|| Work::Foreign);
@@ -96,7 +97,7 @@ impl Stream {
             }
             let timeline = &self.0.timeline;
             let counted = admitted
-                .and_then(|()| self.retain_if_captured(|| Step::keep(self.device(), memory)))
+                .and_then(|()| self.retain_memory_if_captured(memory))
                 .and_then(|_| timeline.submit(memory.touches(), |_, _| Ok(())));
             counted.map(drop).inspect_err(|error| {
                 // `Device::fail` stops no work, so what is being claimed for may still be running.
@@ -131,7 +132,7 @@ impl Stream {
     /// Foreign work can wait for anything. Earlier work gets an event first, so that a stream which
     /// needs that work does not come to wait for the foreign work too.
     fn prepare_for_foreign(&self, memory: &ArgList<'_>) -> Result<()> {
-        match self.retain_if_captured(|| Step::keep(self.device(), memory))? {
+        match self.retain_memory_if_captured(memory)? {
             true => Ok(()),
             false => self.0.timeline.end().record(),
         }

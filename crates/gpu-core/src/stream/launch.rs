@@ -171,7 +171,13 @@ impl Stream {
                     return self.enqueue(op, &copied(kernel, args)?);
                 }
                 self.retain_if_captured(|| Ok(kernel.clone()))?;
-                let values = Values { params: &[], words: &[], named: &[], pointers: Some(args) };
+                let values = Values {
+                    params: &[],
+                    words: &[],
+                    named: &[],
+                    slots: &[],
+                    pointers: Some(args),
+                };
                 let submit = |_: &dyn RawDevice, on| op.submit(self.context(), on, values);
                 self.0.timeline.submit(std::iter::empty(), submit).map(drop)
             }

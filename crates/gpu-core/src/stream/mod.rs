@@ -11,10 +11,12 @@ mod fill;
 mod foreign;
 mod future;
 mod launch;
+mod scope;
 mod timer;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use capturing::Capturing;
 pub use event::Event;
@@ -62,7 +64,9 @@ struct Inner {
     panic: Arc<Mutex<Option<Error>>>,
     /// A capture's stream records its work here. Its timeline and free list are then those of the
     /// ordinary stream in this field.
-    capturing: Option<Box<Capturing>>,
+    capturing: Option<Arc<Capturing>>,
+    /// How many captures take work from the stream: that one, or one for each thread in a scope.
+    captures: AtomicUsize,
 }
 
 impl Drop for Inner {
@@ -119,16 +123,21 @@ impl Device {
 impl Stream {
     fn new(device: &Device, timeline: Arc<Timeline>, priority: u32) -> Self {
         let (device, free_list) = (device.clone(), StreamFreeList::new(timeline.id));
-        let (panic, capturing) = Default::default();
-        Self(Arc::new(Inner { device, timeline, free_list, priority, panic, capturing }))
+        let (panic, capturing, captures) = Default::default();
+        Self(Arc::new(Inner { device, timeline, free_list, priority, panic, capturing, captures }))
     }
 
-    pub(crate) fn for_capture(device: &Device) -> Result<Self> {
-        let real = device.stream()?;
-        let (timeline, free_list) = (Arc::clone(&real.0.timeline), Arc::clone(&real.0.free_list));
-        let (device, capturing) = (device.clone(), Some(Box::new(Capturing::new(real))));
-        let panic = Arc::default();
-        Ok(Self(Arc::new(Inner { device, timeline, free_list, priority: 0, panic, capturing })))
+    pub(crate) fn for_capture(capturing: &Arc<Capturing>) -> Self {
+        let Inner { device, timeline, free_list, .. } = &*capturing.real.0;
+        Self(Arc::new(Inner {
+            device: device.clone(),
+            timeline: Arc::clone(timeline),
+            free_list: Arc::clone(free_list),
+            priority: 0,
+            panic: Arc::default(),
+            capturing: Some(Arc::clone(capturing)),
+            captures: AtomicUsize::new(1),
+        }))
     }
 
     pub(crate) fn adopt(device: &Device, raw: RawStream, keeper: Keeper) -> Self {
@@ -161,8 +170,7 @@ impl Stream {
         self.0.priority
     }
 
-    /// Whether the stream records its work into a [`Capture`](crate::Capture) instead of running
-    /// it.
+    /// Whether the stream records this thread's work into a graph, instead of running it.
     ///
     /// ```
     /// # let device = gpu_host::new_device()?;
@@ -228,8 +236,16 @@ impl Stream {
     }
 
     #[inline]
-    pub(crate) fn capturing(&self) -> Option<&Capturing> {
-        self.0.capturing.as_deref()
+    pub(crate) fn capturing(&self) -> Option<Arc<Capturing>> {
+        if self.0.captures.load(Relaxed) == 0 { None } else { self.find_capturing() }
+    }
+
+    /// The handle for another library to keep. A capture's own stream has none.
+    pub(crate) fn expose(&self) -> Result<RawStream> {
+        self.0
+            .capturing
+            .as_ref()
+            .map_or_else(|| Ok(self.0.timeline.expose()), |it| Err(it.refusal()))
     }
 
     /// The timeline, for work that cannot be captured. It is refused in a capture of the runtime's,

@@ -78,6 +78,7 @@ handles! {
     RawGraph: "a graph",
     RawNode: "a node of a graph",
     RawInstance: "an instantiated graph, such as a `CUgraphExec`",
+    RawCondition: "the condition of a loop in a graph",
     RawPages: "physical memory that can be mapped",
 }
 
@@ -273,6 +274,8 @@ pub struct RawLaunch<'a> {
     pub named: &'a [NamedRange],
     /// Further settings.
     pub options: &'a LaunchOptions,
+    /// The kernel's [`waits_at_start`](crate::KernelInfo::waits_at_start).
+    pub waits_at_start: bool,
 }
 
 impl<'a> RawLaunch<'a> {
@@ -284,7 +287,16 @@ impl<'a> RawLaunch<'a> {
         args: &'a [*const c_void],
         options: &'a LaunchOptions,
     ) -> Self {
-        Self { kernel, grid, block, shared_memory, args, named: &[], options }
+        Self {
+            kernel,
+            grid,
+            block,
+            shared_memory,
+            args,
+            named: &[],
+            options,
+            waits_at_start: false,
+        }
     }
 }
 

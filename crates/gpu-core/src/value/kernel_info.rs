@@ -26,6 +26,10 @@ pub struct KernelInfo {
     pub max_dynamic_shared_memory: u32,
     /// Registers for each thread, on devices that count them.
     pub registers: Option<u32>,
+    /// Whether the kernel waits for the stream's previous kernel before it touches memory, so that
+    /// the backend may start it early. On NVIDIA that is programmatic dependent launch.
+    #[doc(alias = "griddepcontrol")]
+    pub waits_at_start: bool,
 }
 
 impl KernelInfo {
@@ -37,6 +41,7 @@ impl KernelInfo {
             static_shared_memory: 0,
             max_dynamic_shared_memory: 0,
             registers: None,
+            waits_at_start: false,
         }
     }
 }

@@ -15,8 +15,8 @@ pub use device_info::{Attribute, BankWidth, DeviceInfo, MemoryInfo, MemoryKind, 
 pub use digest::Digest;
 pub use grid::{Extent, Grid};
 pub use handles::{
-    ALIGNMENT, DevicePtr, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawEvent,
-    RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPages, RawPinned,
+    ALIGNMENT, DevicePtr, LoadedModule, NamedRange, Pattern, Place, RawCallback, RawCondition,
+    RawEvent, RawGraph, RawInstance, RawKernel, RawLaunch, RawModule, RawNode, RawPages, RawPinned,
     RawStream, Rows,
 };
 pub use image::Image;

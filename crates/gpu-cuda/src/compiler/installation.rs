@@ -16,6 +16,9 @@ use super::headers;
 use super::target::{Fit, Plan};
 use crate::NAME;
 
+/// Starts each kernel, so that it can be launched as a dependent one.
+pub(super) const INITIAL_WAIT: &str = r#"asm volatile("griddepcontrol.wait;":::"memory");"#;
+
 pub(super) struct Installation {
     table: Nvrtc,
     /// Held so that NVRTC's own request for it, by bare name, finds it loaded.
@@ -81,7 +84,12 @@ impl Installation {
         files: &mut Vec<PathBuf>,
     ) -> Result<Image> {
         files.extend(self.table.path().map(Path::to_owned));
-        let result = compile_adapted(source, options, Toolchain::Nvidia, |form| {
+        // PTX gets its waits when it is loaded.
+        let number =
+            plan.architecture.strip_prefix("sm_").map(|it| it.trim_end_matches(['a', 'f']));
+        let can_wait = number.and_then(|it| it.parse::<u32>().ok()).is_some_and(|it| it >= 90);
+        let toolchain = Toolchain::Nvidia { initial_wait: can_wait.then_some(INITIAL_WAIT) };
+        let result = compile_adapted(source, options, toolchain, |form| {
             self.compile_form(form, plan, files)
         });
         result.map_err(|error| match missing_header(&error) {

@@ -39,7 +39,7 @@ impl Compiler {
         options.validate()?;
         let options = &installation::with_all_folders(options);
         let setup = self.setup.get_or_init(|| Setup::new(self.search(), headers::BUILT_IN));
-        compile_cached(&(setup, target), source, options, |files| {
+        compile_cached(&(setup, target, installation::INITIAL_WAIT), source, options, |files| {
             self.run(source, target, options, files)
         })
     }

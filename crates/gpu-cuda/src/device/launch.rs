@@ -12,8 +12,8 @@ use gpu_core::backend::{RawLaunch, RawStream};
 use gpu_core::{Error, ErrorKind, Result};
 
 use super::CudaDevice;
-use crate::Cluster;
 use crate::driver::explain;
+use crate::{Cluster, DependentLaunch};
 
 /// The most blocks in a cluster that every GPU with clusters allows.
 const PORTABLE_CLUSTER: u64 = 8;
@@ -31,6 +31,10 @@ impl CudaDevice {
             // SAFETY: the arguments match the kernel, and all that it touches outlives it.
             return unsafe { self.enqueue_with_options(stream, launch) };
         }
+        if launch.waits_at_start && self.has_dependent_launch {
+            // SAFETY: as above, and the kernel waits for earlier work before it touches memory.
+            return unsafe { self.enqueue_with_attributes(stream, launch, &mut [dependent()]) };
+        }
         let (kernel, stream) = (launch.kernel.as_ptr(), stream.as_ptr());
         let ([x, y, z], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_memory);
         let args = launch.args.as_ptr().cast_mut().cast();
@@ -45,7 +49,11 @@ impl CudaDevice {
     unsafe fn enqueue_with_options(&self, stream: RawStream, launch: &RawLaunch<'_>) -> Result<()> {
         if launch.options.extensions().len() > 0 {
             // SAFETY: the arguments match the kernel, and all that it touches outlives it.
-            return unsafe { self.enqueue_with_attributes(stream, launch) };
+            return unsafe {
+                let mut attributes = self.attributes(launch)?;
+                attributes.extend(self.is_dependent(launch).then(dependent));
+                self.enqueue_with_attributes(stream, launch, &mut attributes)
+            };
         }
 
         let feature = "a cooperative launch";
@@ -59,7 +67,17 @@ impl CudaDevice {
         self.check_launch(launch, code)
     }
 
-    /// A launch's options as the driver takes them.
+    /// Whether the kernel may start before the previous one has ended.
+    pub(super) fn is_dependent(&self, launch: &RawLaunch<'_>) -> bool {
+        let choices = launch.options.extensions().filter_map(|it| (it as &dyn Any).downcast_ref());
+        let is_automatic = launch.waits_at_start && !launch.options.is_cooperative();
+        self.has_dependent_launch
+            && choices
+                .last()
+                .map_or(is_automatic, |&it: &DependentLaunch| it == DependentLaunch::Always)
+    }
+
+    /// A launch's options as the driver takes them, other than dependent launch.
     ///
     /// # Safety
     /// The kernel is live.
@@ -68,7 +86,9 @@ impl CudaDevice {
         launch: &RawLaunch<'_>,
     ) -> Result<Vec<CUlaunchAttribute>> {
         let mut attributes = Vec::new();
-        for extension in launch.options.extensions() {
+        for extension in
+            launch.options.extensions().filter(|&it| !(it as &dyn Any).is::<DependentLaunch>())
+        {
             let cluster = (extension as &dyn Any).downcast_ref::<Cluster>().ok_or_else(|| {
                 Error::unsupported(format_args!("on NVIDIA GPUs, the launch option {extension:?}"))
             })?;
@@ -111,15 +131,15 @@ impl CudaDevice {
         Ok(attribute)
     }
 
+    #[inline]
     unsafe fn enqueue_with_attributes(
         &self,
         stream: RawStream,
         launch: &RawLaunch<'_>,
+        attributes: &mut [CUlaunchAttribute],
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the kernel.
-        let (mut attributes, kernel) =
-            (unsafe { self.attributes(launch) }?, launch.kernel.as_ptr());
-        let queue = self.driver().optional("a cluster launch", sys::Driver::cuLaunchKernelEx)?;
+        let queue = self.driver().optional("a launch option", sys::Driver::cuLaunchKernelEx)?;
+        let kernel = launch.kernel.as_ptr();
         let mut config = CUlaunchConfig {
             sharedMemBytes: launch.shared_memory,
             hStream: stream.as_ptr(),
@@ -150,4 +170,12 @@ impl CudaDevice {
         }
         self.context.error(&what, code)
     }
+}
+
+#[inline]
+fn dependent() -> CUlaunchAttribute {
+    let id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    let mut attribute = CUlaunchAttribute { id, ..Default::default() };
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+    attribute
 }

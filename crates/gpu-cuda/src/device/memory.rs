@@ -108,10 +108,6 @@ pub(super) unsafe fn copy_rows(
         return unsafe { copy_on_host(context, stream, to, from, rows) }.map(|()| true);
     }
     let Ok(copy) = context.driver.table.cuMemcpy2DAsync_v2() else { return Ok(false) };
-    let end = |place| match place {
-        Place::Device(address) => (CUmemorytype::CU_MEMORYTYPE_DEVICE, null_mut(), address.0),
-        Place::Host(address) => (CUmemorytype::CU_MEMORYTYPE_HOST, address.cast::<c_void>(), 0),
-    };
     let mut shape = CUDA_MEMCPY2D {
         srcPitch: rows.from_pitch,
         dstPitch: rows.to_pitch,
@@ -119,14 +115,22 @@ pub(super) unsafe fn copy_rows(
         Height: rows.count,
         ..Default::default()
     };
-    (shape.dstMemoryType, shape.dstHost, shape.dstDevice) = end(to);
-    let (memory, host, device) = end(from);
+    (shape.dstMemoryType, shape.dstHost, shape.dstDevice) = copy_end(to);
+    let (memory, host, device) = copy_end(from);
     (shape.srcMemoryType, shape.srcHost, shape.srcDevice) = (memory, host.cast_const(), device);
     // SAFETY: the caller vouches for the stream and every row.
     match context.run(|_| unsafe { copy(&shape, stream.as_ptr()) }) {
         // The driver refuses some pitches, those of 2 GiB and more among them.
         CUresult::CUDA_ERROR_INVALID_VALUE => Ok(false),
         code => context.check("queue a pitched copy", code).map(|()| true),
+    }
+}
+
+/// One end of a 2D or 3D copy: its kind of memory, and its host or device address.
+pub(super) fn copy_end(place: Place) -> (CUmemorytype, *mut c_void, u64) {
+    match place {
+        Place::Device(address) => (CUmemorytype::CU_MEMORYTYPE_DEVICE, null_mut(), address.0),
+        Place::Host(address) => (CUmemorytype::CU_MEMORYTYPE_HOST, address.cast(), 0),
     }
 }
 

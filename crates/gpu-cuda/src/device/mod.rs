@@ -7,18 +7,21 @@ mod info;
 #[cfg(target_os = "linux")]
 mod ipc;
 mod launch;
+mod link;
+mod loops;
 mod memory;
 mod module;
 mod raw;
 mod shared_streams;
 mod virtual_memory;
 
+use std::collections::HashSet;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use gpu_backend_kit::{self as kit, LoadedModules};
-use gpu_core::backend::RawDevice;
+use gpu_backend_kit::{self as kit, LoadedModules, Version};
+use gpu_core::backend::{RawDevice, RawKernel, RawModule};
 use gpu_core::{DeviceInfo, Error, ErrorKind, Result};
 pub(crate) use info::describe;
 use virtual_memory::PageKind;
@@ -48,7 +51,12 @@ pub struct CudaDevice {
     /// `None` without virtual memory.
     pages: Option<PageKind>,
     compiler: Arc<Compiler>,
-    modules: LoadedModules<()>,
+    /// For each module, the kernels that wait at their start.
+    modules: LoadedModules<HashSet<String>>,
+    /// Whether a kernel may start before the stream's previous one has ended.
+    has_dependent_launch: bool,
+    /// The module and the kernel that test a loop's flag, once a graph has needed them.
+    loop_test: Mutex<Option<(RawModule, RawKernel)>>,
 }
 
 impl CudaDevice {
@@ -60,7 +68,25 @@ impl CudaDevice {
         info.stream_priorities = priorities;
         let pages = PageKind::of(&context)?;
         let (compiler, modules) = (compiler.clone(), LoadedModules::default());
-        Ok(Self { context, info, capability, least_priority, pages, compiler, modules })
+        let is_off = std::env::var_os("STREAMEXEC_NO_DEPENDENT_LAUNCH")
+            .is_some_and(|it| !it.is_empty() && it != "0");
+        // An older driver cannot capture such a launch into a graph.
+        let has_dependent_launch = !is_off
+            && capability.0 >= 9
+            && driver.version >= Version(12, 3)
+            && driver.table.cuLaunchKernelEx().is_ok();
+        let loop_test = Mutex::default();
+        Ok(Self {
+            context,
+            info,
+            capability,
+            least_priority,
+            pages,
+            compiler,
+            modules,
+            has_dependent_launch,
+            loop_test,
+        })
     }
 
     /// The compute capability, such as `(9, 0)`.

@@ -1,5 +1,6 @@
 //! Loading code, and finding its kernels and globals.
 
+use std::collections::HashSet;
 use std::ffi::{CStr, c_int};
 use std::ptr::{null_mut, without_provenance_mut};
 
@@ -19,10 +20,13 @@ impl CudaDevice {
     pub(super) unsafe fn load(&self, image: &[u8]) -> Result<LoadedModule> {
         let image = ModuleImage::new(image, &[Format::Ptx, Format::Cubin, Format::Fatbin])
             .map_err(|error| self.context.on_device(error))?;
-        let (data, mut module) = (image.as_ptr(), null_mut());
+        // The parameters are still read from the PTX, which tells more about them.
+        let linked = self.link_with_waits(&image);
+        let loaded = linked.as_ref().unwrap_or(&image);
+        let (data, mut module) = (loaded.as_ptr(), null_mut());
         let mut log = Vec::new();
         let code = match self.driver().table.cuModuleLoadDataEx() {
-            Ok(load) if image.codes().iter().any(|code| code.format == Format::Ptx) => {
+            Ok(load) if loaded.codes().iter().any(|code| code.format == Format::Ptx) => {
                 log.resize(16 << 10, 0u8);
                 let mut names = [
                     CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
@@ -38,7 +42,12 @@ impl CudaDevice {
             _ => self.context.relaxed(|cu| unsafe { (cu.cuModuleLoadData)(&mut module, data) }),
         };
         if code == CUresult::CUDA_SUCCESS {
-            return Ok(self.modules.add(RawModule::from_ptr(module), image, drop));
+            // Of a container's entries, only the driver knows which one it has chosen.
+            let kernels = || loaded.codes().iter().flat_map(|code| &code.kernels);
+            let mut waiting: HashSet<_> = kernels().map(|it| it.symbol.clone()).collect();
+            kernels().filter(|it| !it.waits_at_start).for_each(|it| _ = waiting.remove(&it.symbol));
+            waiting.retain(|_| loaded.codes().iter().all(|code| code.format != Format::Opaque));
+            return Ok(self.modules.add(RawModule::from_ptr(module), image, |_| waiting));
         }
 
         let targets = image.targets();
@@ -94,6 +103,8 @@ impl CudaDevice {
             }
         }
 
+        info.waits_at_start =
+            self.modules.with_kept(module, |it| it.contains(symbol)) == Some(true);
         let from_image = self.modules.params(module, symbol);
         // SAFETY: the kernel is live.
         info.params = from_image.or_else(|| unsafe { self.ask_parameters(kernel) });

@@ -1,13 +1,14 @@
 //! Turns a recording into an executable: assigns memory to each value, and dependencies to each
 //! step.
 
-use gpu_core::Result;
-use gpu_core::graph::{Step, Template};
+use gpu_core::graph::{Hole, Step, Template};
+use gpu_core::{Device, Result};
 
 use super::arena::{self, Temporary};
+use super::control::Item;
 use super::order::{Access, Order, Space};
 use super::recorder::Declared;
-use super::{AnyValue, Recorded, Recorder};
+use super::{AnyValue, Recorded, Recorder, Use};
 use crate::{Alias, Fingerprint, Leaf, Parameter, Signature, Tree, invalid};
 
 /// Where a value's memory comes from in each run.
@@ -31,33 +32,14 @@ pub(super) fn link(
     aliases: &[Alias],
 ) -> Result<Recorded> {
     let linker = Linker::new(&recorder, arguments, results, aliases)?;
-    let Recorder { device, values, mut steps, .. } = recorder;
-    let accesses = steps.iter().enumerate().map(|(index, step)| {
-        let place = |error: gpu_core::Error| {
-            invalid(format!("step {index} (`{}`) {}", step.name(), error.message()))
-        };
-        linker.accesses(step).map_err(place)
-    });
-    let mut accesses = accesses.collect::<Result<Vec<_>>>()?;
-
-    let (offsets, arena) = arena::plan(&temporaries(&values, &accesses)?)?;
-    for access in accesses.iter_mut().flatten() {
-        if let Space::Temporary(value) = access.space {
-            let (start, end) =
-                (access.bytes.start + offsets[value], access.bytes.end + offsets[value]);
-            (access.space, access.bytes) = (Space::Arena, start..end);
-        }
-    }
-    for hole in steps.iter_mut().flat_map(Step::holes_mut) {
-        let value = hole.slot as usize;
-        (hole.slot, hole.offset) =
-            (linker.slot(linker.locations[value]), hole.offset + offsets[value]);
-    }
-
+    let Recorder { device, values, steps, .. } = recorder;
+    // A loop counts as one step here, so each of its temporaries lives through all of its turns.
+    let (offsets, arena) = arena::plan(&temporaries(&values, &linker.accesses_of_each(&steps)?)?)?;
+    let steps = linker.place(&device, steps, &offsets)?;
     let slots = linker.slot(Location::Arena) as usize + 1;
-    let fingerprint = Fingerprint::of(&linker.signature, steps.iter().map(Step::digest));
-    let template =
-        Template::new(&device, steps.into_iter().zip(Order::of(&accesses).after), slots)?;
+    let fingerprint =
+        Fingerprint::of(&linker.signature, steps.iter().map(|(step, _)| step.digest()));
+    let template = Template::new(&device, steps, slots)?;
     Ok(Recorded { signature: linker.signature, template, arena, fingerprint })
 }
 
@@ -160,13 +142,75 @@ impl Linker {
         }) as u64
     }
 
-    /// Lists a step's reads and writes of all memory that some step may write. An error's message
-    /// is worded to follow the step's name.
+    /// Points the placeholders at a run's values, with each temporary at its offset in the arena,
+    /// and finds the steps that each must wait for.
+    fn place(
+        &self,
+        device: &Device,
+        items: Vec<Item>,
+        offsets: &[u64],
+    ) -> Result<Vec<(Step, Vec<usize>)>> {
+        let mut accesses = self.accesses_of_each(&items)?;
+        for access in accesses.iter_mut().flatten() {
+            if let Space::Temporary(value) = access.space {
+                let (start, end) =
+                    (access.bytes.start + offsets[value], access.bytes.end + offsets[value]);
+                (access.space, access.bytes) = (Space::Arena, start..end);
+            }
+        }
+        let place = |(item, after)| {
+            let mut step = match item {
+                Item::Step(step) => step,
+                Item::Repeat { addresses: [flag, turns], most, is_negated, body } => {
+                    let body = self.place(device, body, offsets)?;
+                    Step::repeat(device, (Use(flag), Use(turns)), (most, is_negated), body)?
+                }
+            };
+            for hole in step.holes_mut() {
+                let value = hole.slot as usize;
+                (hole.slot, hole.offset) =
+                    (self.slot(self.locations[value]), hole.offset + offsets[value]);
+            }
+            Ok((step, after))
+        };
+        items.into_iter().zip(Order::of(&accesses).after).map(place).collect()
+    }
+
+    /// Lists each item's reads and writes of all memory that some step may write.
+    fn accesses_of_each(&self, items: &[Item]) -> Result<Vec<Vec<Access>>> {
+        let of = |(index, item): (usize, &Item)| match item {
+            Item::Step(step) => self.accesses(step).map_err(|error| {
+                invalid(format!("step {index} (`{}`) {}", step.name(), error.message()))
+            }),
+            Item::Repeat { addresses, body, .. } => {
+                let body = self.accesses_of_each(body).map_err(|error| {
+                    invalid(format!("within step {index}, {}", error.message()))
+                })?;
+                self.with_placeholders(body.concat(), addresses.iter())
+            }
+        };
+        items.iter().enumerate().map(of).collect()
+    }
+
+    /// An error's message is worded to follow the step's name.
     fn accesses(&self, step: &Step) -> Result<Vec<Access>> {
-        let whole = |space, is_written| Access { space, bytes: 0..u64::MAX, is_written };
         let real = |(id, bytes, is_written)| Access { space: Space::Real(id), bytes, is_written };
-        let mut all: Vec<_> = step.memory().map(real).collect();
-        for hole in step.holes() {
+        let all = self.with_placeholders(step.memory().map(real).collect(), step.holes())?;
+        match &all[..] {
+            [to, from] if step.is_copy() && to.overlaps(from) => {
+                Err(invalid("has a source and a destination that overlap"))
+            }
+            _ => Ok(all),
+        }
+    }
+
+    fn with_placeholders<'a>(
+        &self,
+        mut all: Vec<Access>,
+        holes: impl Iterator<Item = &'a Hole>,
+    ) -> Result<Vec<Access>> {
+        let whole = |space, is_written| Access { space, bytes: 0..u64::MAX, is_written };
+        for hole in holes {
             let (value, is_written) = (hole.slot as usize, hole.is_written);
             let bytes = hole.offset..hole.offset + hole.len;
             match self.locations[value] {
@@ -191,11 +235,6 @@ impl Linker {
                 }
             }
         }
-        match &all[..] {
-            [to, from] if step.is_copy() && to.overlaps(from) => {
-                Err(invalid("has a source and a destination that overlap"))
-            }
-            _ => Ok(all),
-        }
+        Ok(all)
     }
 }

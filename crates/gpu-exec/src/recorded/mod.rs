@@ -1,6 +1,7 @@
 //! Executables that are recorded from launches, copies and fills.
 
 mod arena;
+mod control;
 mod link;
 mod order;
 mod recorder;
@@ -54,6 +55,18 @@ impl Recorded {
     /// The bytes that each run allocates for all its temporaries.
     pub fn arena_bytes(&self) -> usize {
         self.arena
+    }
+
+    /// Describes the steps in Graphviz's language. Each has its kernel's name, and each edge the
+    /// memory that makes one step wait for the other.
+    #[doc(alias = "cuGraphDebugDotPrint", alias = "graphviz")]
+    pub fn to_dot(&self) -> String {
+        let Signature { inputs, outputs, .. } = &self.signature;
+        self.template.to_dot(&|slot| match (slot as usize).checked_sub(inputs.len()) {
+            None => format!("argument {slot}"),
+            Some(result) if result < outputs.len() => format!("result {result}"),
+            Some(_) => "temporaries".into(),
+        })
     }
 
     /// Each step's name, with the indices of the steps that it waits for.

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu_core::backend::Pattern;
 use gpu_core::bytemuck::{bytes_of, pod_read_unaligned};
-use gpu_core::graph::{Call, Step};
+use gpu_core::graph::{Call, Hole, Step};
 use gpu_core::{Args, Device, Grid, Kernel, LaunchOptions, Result};
 
+use super::control::Item;
 use super::{AnyValue, Recorded, ScalarValue, Table, Value, link};
 use crate::{Alias, ArrayShape, Element, Number, Parameter, Tree, invalid};
 
@@ -62,9 +63,9 @@ impl Declared {
 #[derive(Debug)]
 pub struct Recorder {
     pub(super) device: Device,
-    number: u64,
+    pub(super) number: u64,
     pub(super) values: Vec<Declared>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<Item>,
 }
 
 impl Recorder {
@@ -117,7 +118,8 @@ impl Recorder {
     /// # Safety
     /// The launch must meet the conditions of [`Stream::launch`](gpu_core::Stream::launch) in every
     /// run: whatever is in the arrays that earlier steps have not written, and for any scalars in
-    /// their ranges.
+    /// their ranges. An earlier step in a [loop](Self::repeat_while) or a [branch](Self::branch)
+    /// may not have run at all.
     ///
     /// The kernel can rely on each array starting at a multiple of
     /// [`Array::ALIGNMENT`](crate::Array::ALIGNMENT). It must allow for a result being the same
@@ -250,16 +252,20 @@ impl Recorder {
     }
 
     fn add(&mut self, mut step: Step) -> Result<()> {
-        for hole in step.holes_mut() {
-            let index = self.index(hole.slot)?;
-            // Recorder numbers eventually wrap around, so a matching id does not prove that the
-            // range is within this recorder's value.
-            if hole.offset.saturating_add(hole.len) > self.values[index].byte_len() as u64 {
-                return Err(foreign_value());
-            }
-            hole.slot = index as u64;
+        step.holes_mut().try_for_each(|hole| self.resolve(hole))?;
+        self.steps.push(Item::Step(step));
+        Ok(())
+    }
+
+    /// Replaces a placeholder's id with the index of its value.
+    pub(super) fn resolve(&self, hole: &mut Hole) -> Result<()> {
+        let index = self.index(hole.slot)?;
+        // Recorder numbers eventually wrap around, so a matching id does not prove that the
+        // range is within this recorder's value.
+        if hole.offset.saturating_add(hole.len) > self.values[index].byte_len() as u64 {
+            return Err(foreign_value());
         }
-        self.steps.push(step);
+        hole.slot = index as u64;
         Ok(())
     }
 

@@ -6,12 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpu_backend_kit::Version;
 use gpu_core::backend::{
-    Pattern, RawGraph, RawGraphs, RawInstance, RawLaunch, RawNode, RawStream, RawWork,
+    Captured, Pattern, RawGraph, RawGraphs, RawInstance, RawLaunch, RawNode, RawStream, RawWork,
 };
 use gpu_core::{DevicePtr, Error, Result};
 use hip_sys::runtime::{
-    Runtime, dim3, hipGraphNode_t, hipKernelNodeParams, hipMemcpyKind, hipMemsetParams,
-    hipStreamCaptureMode,
+    Runtime, dim3, hipGraphNode_t, hipGraphNodeType, hipKernelNodeParams, hipMemcpyKind,
+    hipMemsetParams, hipStreamCaptureMode,
 };
 
 use super::HipDevice;
@@ -190,6 +190,26 @@ unsafe impl RawGraphs for HipDevice {
         let mut graph = null_mut();
         call!(self, "end a capture", hipStreamEndCapture(stream.as_ptr(), &mut graph))?;
         Ok(RawGraph::from_ptr(graph))
+    }
+
+    unsafe fn inspect_capture(&self, graph: RawGraph) -> Result<Captured> {
+        let (mut count, graph) = (0, graph.as_ptr());
+        call!(self, "read a graph", hipGraphGetNodes(graph, null_mut(), &mut count))?;
+        if count == 0 {
+            return Ok(Captured::Nothing);
+        }
+        let mut nodes = vec![null_mut(); count];
+        call!(self, "read a graph", hipGraphGetNodes(graph, nodes.as_mut_ptr(), &mut count))?;
+        for node in nodes {
+            let mut kind = hipGraphNodeType::hipGraphNodeTypeEmpty;
+            call!(self, "read a graph", hipGraphNodeGetType(node, &mut kind))?;
+            if let hipGraphNodeType::hipGraphNodeTypeMemAlloc
+            | hipGraphNodeType::hipGraphNodeTypeMemFree = kind
+            {
+                return Ok(Captured::Standalone);
+            }
+        }
+        Ok(Captured::Embeddable)
     }
 }
 

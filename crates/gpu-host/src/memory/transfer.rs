@@ -11,6 +11,7 @@ use crate::workers::Workers;
 /// The fewest bytes that are worth waking another thread for.
 const PIECE: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Transfer {
     pub(crate) to: DevicePtr,
     pub(crate) from: DevicePtr,

@@ -65,7 +65,7 @@ fn metadata<'a>(
                 _ => reader.skip(),
             })?;
             let symbol = text(name.ok_or_else(|| ReadError::damaged("a kernel has no name"))?)?;
-            code.kernels.push(Kernel { symbol, params: Some(params) });
+            code.kernels.push(Kernel { symbol, params: Some(params), waits_at_start: false });
             Ok(())
         }),
         _ => reader.skip(),

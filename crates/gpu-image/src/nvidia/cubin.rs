@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use object::elf::{SHT_SYMTAB, STT_FUNC, STT_OBJECT};
 
+use super::waits;
 use crate::budget::Budget;
 use crate::cursor::{Cursor, text};
 use crate::elf::Elf;
@@ -22,6 +23,9 @@ const RELOCATABLE_OBJECT: u8 = 13;
 /// The bit of `st_other` that marks a function as a kernel.
 const ENTRY: u8 = 0x10;
 
+/// How many bytes of a kernel's code are searched for its initial wait.
+const PROLOGUE: usize = 2048;
+
 // Attributes in a kernel's `.nv.info.NAME` section.
 const PARAM: u8 = 0x17;
 const PARAM_BYTES: u8 = 0x19;
@@ -34,15 +38,23 @@ const ARCH_SPECIFIC: u8 = 0x09;
 pub(crate) fn read(bytes: &[u8], budget: &Budget) -> Result<Code> {
     let elf = Elf::read(bytes, NOBITS_SECTIONS, budget)?;
     let mut code = Code::new(Format::Cubin, target(&elf)?);
-    let infos: HashMap<_, _> = (elf.sections.iter())
-        .filter_map(|section| Some((section.name.strip_prefix(b".nv.info.")?, section.data)))
-        .collect();
+    let named = |prefix: &[u8]| -> HashMap<_, _> {
+        elf.sections
+            .iter()
+            .filter_map(|it| Some((it.name.strip_prefix(prefix)?, it.data)))
+            .collect()
+    };
+    let (infos, texts) = (named(b".nv.info."), named(b".text."));
+    let can_judge = waits::can_judge(&code.target, &elf.sections);
     for symbol in elf.symbols(SHT_SYMTAB)? {
         match symbol.kind {
             STT_FUNC if symbol.other & ENTRY != 0 => {
                 let params =
                     infos.get(symbol.name).map_or(Ok(None), |info| params(info, budget))?;
-                code.kernels.push(Kernel { symbol: text(symbol.name)?, params });
+                let machine_code = texts.get(symbol.name).filter(|_| can_judge);
+                let start = machine_code.map(|it| &it[..it.len().min(PROLOGUE)]);
+                let waits_at_start = start.is_some_and(waits::waits_at_start);
+                code.kernels.push(Kernel { symbol: text(symbol.name)?, params, waits_at_start });
             }
             STT_OBJECT | RELOCATABLE_OBJECT if VARIABLE_SECTIONS.contains(&symbol.section) => {
                 code.globals.push(Global { symbol: text(symbol.name)?, size: symbol.size });

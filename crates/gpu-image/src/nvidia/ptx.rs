@@ -101,7 +101,7 @@ fn entry(tokens: &mut Tokens<'_>, address_size: u64) -> Result<Option<Kernel>> {
             }
         }
     }
-    Ok(finish_statement(tokens)?.then_some(Kernel { symbol, params }))
+    Ok(finish_statement(tokens)?.then_some(Kernel { symbol, params, waits_at_start: false }))
 }
 
 fn variables(tokens: &mut Tokens<'_>, globals: &mut Vec<Global>) -> Result<()> {

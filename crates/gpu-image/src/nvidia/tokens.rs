@@ -13,6 +13,11 @@ impl<'a> Tokens<'a> {
         Self { source, at: 0 }
     }
 
+    /// How many bytes have been consumed.
+    pub(super) fn offset(&self) -> usize {
+        self.at
+    }
+
     /// An error that names the current line.
     pub(super) fn error(&self, reason: &str) -> ReadError {
         let line = 1 + self.source[..self.at].iter().filter(|&&byte| byte == b'\n').count();
