@@ -102,7 +102,8 @@ unsafe impl Allocator for SharedPages {
         // SAFETY: `allocate` mapped the pages there, and no work of this process uses them.
         let _ = device.with_current(|raw| unsafe {
             let (memory, len) = paged(raw, bytes)?;
-            memory.unmap(address, len)?;
+            // A mapping that stays keeps its memory from everyone, which is worth a second try.
+            memory.unmap(address, len).or_else(|_| memory.unmap(address, len))?;
             memory.release_pages(pages, len).and(memory.free_addresses(address, len))
         });
     }

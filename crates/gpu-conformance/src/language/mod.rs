@@ -35,6 +35,8 @@ cases! {
     Shared real_files::kernels_compile_beside_host_code,
     Shared real_files::cuda_arch_selects_features_and_keeps_ptx_to_nvidia,
     Shared real_files::mistake_in_a_kernel_beside_host_code_keeps_its_line,
+    Shared real_files::placement_new_and_the_device_runtime_need_no_header,
+    Shared real_files::objects_can_be_made_with_new_and_deleted,
     Shared numbers::vector_types_have_cudas_layout,
     Shared numbers::halves_and_bfloats_round_to_even,
     Shared numbers::math_library_is_accurate,

@@ -33,3 +33,38 @@ pub(super) fn mistake_in_a_kernel_beside_host_code_keeps_its_line(device: &Devic
     assert!(message.contains("mistake") && !message.contains("iostream"), "{message}");
     Ok(())
 }
+
+pub(super) fn placement_new_and_the_device_runtime_need_no_header(device: &Device) -> Result<()> {
+    const SOURCE: &str = "struct Five { int value; __device__ Five() : value(5) {} };
+        __global__ void construct(int* out) {
+        #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
+            cudaGridDependencySynchronize();
+            cudaTriggerProgrammaticLaunchCompletion();
+        #endif
+            clock_t now = clock();
+            new (out + threadIdx.x) Five;
+            out[threadIdx.x] += sizeof now;
+        }";
+    // SAFETY: each thread writes one number.
+    let found = unsafe { run(device, (SOURCE, "construct"), Grid::new(1, 4), &[0; 4])? };
+    assert_same(&found, &[13; 4], "construct");
+    Ok(())
+}
+
+pub(super) fn objects_can_be_made_with_new_and_deleted(device: &Device) -> Result<()> {
+    const SOURCE: &str = "struct Shape {
+            __device__ virtual int sides() const = 0;
+            __device__ virtual ~Shape() {}
+        };
+        struct Square : Shape { __device__ int sides() const { return 4; } };
+        __global__ void count(int* out) {
+            Shape* volatile shape = new Square;
+            int* volatile more = new int[2]{1, 2};
+            *out = shape->sides() + more[1];
+            delete shape;
+            delete[] more;
+        }";
+    // SAFETY: the one thread writes one number.
+    assert_eq!(unsafe { run(device, (SOURCE, "count"), Grid::new(1, 1), &[0])? }, [6]);
+    Ok(())
+}

@@ -152,7 +152,7 @@ impl Arenas {
     fn budget(&self, pool: &Pool, request: Request) -> usize {
         let figures = &pool.figures;
         let peak = figures.peak_since_trim.max(figures.in_use() + request.size);
-        let busy: usize = pool.busy_elsewhere(request.requester).map(|it| it.block.size).sum();
+        let busy = pool.busy_bytes(request.requester);
         let slack = peak / 32 + 32 * MIB + (self.moved / 4).min((peak / 6).max(256 * MIB));
         let supply = &self.mapper.supply;
         (peak + busy + figures.parked + slack).min(supply.reserved() + supply.room())

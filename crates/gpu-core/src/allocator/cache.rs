@@ -122,11 +122,14 @@ impl Cache {
         if let Some(taken) = take_ready(&mut pool) {
             return Some(taken);
         }
-        let work = pool.work_elsewhere(request.requester);
-        drop(pool);
-        if work.is_empty() {
+        // Asking the driver costs as much as a launch, so small blocks are asked about in batches.
+        let batches = request.is_small() && self.supply.room() >= LEAST_BUSY_DEVICE;
+        let least = if batches { LEAST_BUSY_DEVICE } else { 1 };
+        if pool.busy_bytes(request.requester) < least {
             return None;
         }
+        let work = pool.work_elsewhere(request.requester);
+        drop(pool);
         Positions::refresh(work);
         take_ready(&mut self.pool.lock())
     }
@@ -135,7 +138,7 @@ impl Cache {
     /// if they are most of the memory that is left, or its own stream's if that runs far ahead.
     fn waits_allowed(&self, request: Request) -> Option<impl Fn(&Free) -> bool + use<>> {
         let mut pool = self.pool.lock();
-        let busy: usize = pool.busy_elsewhere(request.requester).map(|it| it.block.size).sum();
+        let busy = pool.busy_bytes(request.requester);
         let (least, is_mostly_busy) = match self.supply.space {
             Space::Device => {
                 let total = self.supply.context.info.total_memory;

@@ -71,10 +71,18 @@ impl Drop for Reservation {
     }
 }
 
-/// One physical allocation, mapped at one address. While its pages move, it has two such mappings.
+/// One physical allocation.
+struct Pages {
+    handle: RawPages,
+    /// Held while one of its mappings is made and given access, or is undone. If those overlap on
+    /// two threads, CUDA 13.0 refuses to map the allocation ever again.
+    remapping: Mutex<()>,
+}
+
+/// A physical allocation at one address. Pages that move keep each old mapping until its work ends.
 pub(super) struct Mapping {
     reservation: Arc<Reservation>,
-    pages: Arc<RawPages>,
+    pages: Arc<Pages>,
     pub(super) start: u64,
     pub(super) len: usize,
 }
@@ -93,14 +101,16 @@ impl Mapping {
         // SAFETY: this is one whole mapping, which nothing uses.
         let unmap = || unsafe { memory.unmap(DevicePtr(self.start), self.len) };
         // A mapping that stays keeps its memory from everyone, which is worth a second try.
+        let remapping = self.pages.remapping.lock();
         let unmapped = unmap().or_else(|_| unmap());
+        drop(remapping);
         if unmapped.is_ok() {
             self.reservation.open_gap(self.bytes());
         }
         let Some(pages) = Arc::into_inner(self.pages) else { return unmapped };
         supply.count_free(self.len);
         // SAFETY: this was the last mapping of the pages, and it has been undone if it can be.
-        unmapped.and(unsafe { memory.release_pages(pages, self.len) })
+        unmapped.and(unsafe { memory.release_pages(pages.handle, self.len) })
     }
 }
 
@@ -137,14 +147,14 @@ impl Mapper {
         let memory = virtual_memory(context.raw())?;
         let piece = if memory.maps_single_pages() { self.page_size } else { piece };
         let mut end = start;
-        let mut add = |pages: Arc<RawPages>, len: usize| {
+        let mut add = |pages: Arc<Pages>, len: usize| {
             // SAFETY: the next `len` addresses are in the caller's gap, and the pages are as long.
-            if let Err(error) = context.call(|_| unsafe { memory.map(DevicePtr(end), len, *pages) })
-            {
+            let mapped = context.call(|_| unsafe { memory.map(DevicePtr(end), len, pages.handle) });
+            if let Err(error) = mapped {
                 if let Some(pages) = Arc::into_inner(pages) {
                     self.supply.count_free(len);
                     // SAFETY: these pages were never mapped.
-                    let _ = unsafe { memory.release_pages(pages, len) };
+                    let _ = unsafe { memory.release_pages(pages.handle, len) };
                 }
                 return Err(error);
             }
@@ -154,19 +164,21 @@ impl Mapper {
             made.push(mapping);
             Ok(())
         };
+        let remapping: Vec<_> = moved.iter().map(|old| old.pages.remapping.lock()).collect();
         let mut outcome = moved.iter().try_for_each(|old| add(Arc::clone(&old.pages), old.len));
         for len in (0..new_bytes).step_by(piece).map(|done| piece.min(new_bytes - done)) {
             // SAFETY: the length is a multiple of the page size, and not zero.
             let create = |_: &dyn RawDevice| unsafe { memory.create_pages(len) };
-            outcome = outcome
-                .and_then(|()| self.supply.count_allocation(len, create))
-                .and_then(|pages| add(Arc::new(pages), len));
+            outcome = outcome.and_then(|()| self.supply.count_allocation(len, create)).and_then(
+                |handle| add(Arc::new(Pages { handle, remapping: Mutex::default() }), len),
+            );
         }
         let peers: Vec<_> = self.peers.lock().iter().filter_map(Weak::upgrade).collect();
         for device in std::iter::once(context).chain(&peers) {
             // SAFETY: the range is the mappings just made, and each device is this one or its peer.
             outcome = outcome.and_then(|()| unsafe { self.allow(start..end, device) });
         }
+        drop(remapping);
         if let Err(error) = outcome {
             // SAFETY: nobody has seen the new addresses, and the driver was called for each.
             made.into_iter().for_each(|mapping| drop(unsafe { mapping.undo(&self.supply) }));

@@ -91,8 +91,11 @@ impl Pool {
 
     /// The fast search: one range that is idle, or that the requester itself has freed.
     pub(super) fn take_best(&mut self, request: Request) -> Option<Taken> {
-        let fit = self.ranges(request.is_small()).best_fit(request.size, request.requester)?;
-        Some(self.take_from(fit, request))
+        let ranges = self.ranges(request.is_small());
+        let fit = ranges.best_fit(request.size, request.requester)?;
+        // An idle range may continue one of the requester's. A block between them would split both.
+        let run = ranges.widen(fit, &|free| free.is_ready_for(request.requester));
+        Some(self.take_from(run, request))
     }
 
     /// The full search: the shortest run of adjacent ranges that are `usable`.
@@ -176,6 +179,10 @@ impl Pool {
     pub(super) fn busy_elsewhere(&self, requester: u64) -> impl Iterator<Item = &Free> {
         let busy = self.free.iter().flat_map(FreeRanges::busy);
         busy.filter(move |free| !free.is_ready_for(requester))
+    }
+
+    pub(super) fn busy_bytes(&self, requester: u64) -> usize {
+        self.busy_elsewhere(requester).map(|free| free.block.size).sum()
     }
 
     /// The work on other streams that keeps free ranges from the requester.

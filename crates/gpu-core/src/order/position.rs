@@ -164,12 +164,12 @@ impl Positions {
         self.iter().try_for_each(Position::wait)
     }
 
-    /// Learns how far the streams of `positions` have come, without recording an event. It stops
-    /// asking about a stream at its first position that is not complete.
+    /// Learns how far the streams of `positions` have come, without recording an event. It finds
+    /// each stream's first unfinished position by bisection.
     pub(crate) fn refresh(mut positions: Vec<Position>) {
         positions.sort_unstable_by_key(|position| (position.timeline.id, position.count));
         for stream in positions.chunk_by(|a, b| a.timeline.id == b.timeline.id) {
-            let _ = stream.iter().all(|it| it.is_complete() || it.poll_quietly());
+            let _ = stream.partition_point(|it| it.is_complete() || it.poll_quietly());
         }
     }
 }

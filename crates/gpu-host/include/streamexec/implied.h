@@ -18,3 +18,15 @@ typedef unsigned long long uint64_t;
 #include <limits.h>
 #include <stdint.h>
 #endif
+
+// `new` and `delete`, which a GPU serves from the heap of `malloc`. No C++ library is linked.
+#ifdef __SE_NEW
+#include <new>
+#define __SE_ALLOCATION(suffix)                                                    \
+    inline void* operator new suffix(size_t size) { return malloc(size); }         \
+    inline void operator delete suffix(void* at) noexcept { free(at); }            \
+    inline void operator delete suffix(void* at, size_t) noexcept { free(at); }
+__SE_ALLOCATION() __SE_ALLOCATION([])
+#undef __SE_ALLOCATION
+extern "C" __attribute__((used)) inline void __cxa_pure_virtual() { __trap(); }
+#endif

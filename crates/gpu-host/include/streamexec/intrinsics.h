@@ -28,7 +28,12 @@ __SE_FN long long clock64() {
     return ticks;
 #endif
 }
-__SE_FN long clock() { return clock64(); }
+typedef long clock_t;
+__SE_FN clock_t clock() { return clock64(); }
+
+// A kernel starts only once the one before it has ended, so a dependent launch has nothing to do.
+__SE_FN void cudaGridDependencySynchronize() {}
+__SE_FN void cudaTriggerProgrammaticLaunchCompletion() {}
 
 __SE_FN int __float_as_int(float x) { return __se::bits<int>(x); }
 __SE_FN unsigned __float_as_uint(float x) { return __se::bits<unsigned>(x); }

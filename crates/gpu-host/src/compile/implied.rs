@@ -11,9 +11,14 @@ use crate::NAME;
 /// A macro, and whether the compiler's message calls for it.
 type Remedy = (&'static str, fn(&str) -> bool);
 
-const REMEDIES: [Remedy; 3] = [
+const REMEDIES: [Remedy; 4] = [
     ("-D__SE_IMPLIED", names_implied),
     ("-D__SE_LONG_LONG", |message| message.contains("long long")),
+    ("-D__SE_NEW", |message| {
+        ["operator new", "operator delete", "__cxa_pure_virtual"]
+            .iter()
+            .any(|it| message.contains(it))
+    }),
     // A cast that is wrong is then reported in the source's own terms.
     ("-D__SE_PLAIN_CASTS", |message| message.contains("__se::Cast") || message.contains("Cast<")),
 ];

@@ -14,6 +14,13 @@ template <class = void> __SE_FN void __nanosleep(unsigned __nanoseconds) {
     for (unsigned __steps = __nanoseconds / 64; __steps; __steps--) __builtin_amdgcn_s_sleep(1);
 }
 
+// A kernel starts only once the one before it has ended, so a dependent launch has nothing to do.
+template <class = void> __SE_FN void cudaGridDependencySynchronize() {}
+template <class = void> __SE_FN void cudaTriggerProgrammaticLaunchCompletion() {}
+
+template <class = void> __SE_FN void* operator new(__SIZE_TYPE__, void* __at) noexcept { return __at; }
+template <class = void> __SE_FN void* operator new[](__SIZE_TYPE__, void* __at) noexcept { return __at; }
+
 // These only hint at how to cache, except the two that must not use a stale line.
 #define __SE_LOAD(name, first) \
     template <class _Tp> __SE_FN _Tp name(const _Tp* __from) { return first, *__from; }
