@@ -137,6 +137,8 @@ fn error_tells_fragmentation_from_a_limit_and_from_exhaustion(device: &Device) -
     let mut quarters: Vec<_> = (0..8).map(|_| stream.alloc::<u8>(MIB / 2).unwrap()).collect();
     quarters.sort_by_key(Buffer::address);
     let _kept: Vec<_> = quarters.into_iter().step_by(2).collect();
-    fails(stream.alloc::<u8>(MIB), OutOfMemory, &["fragmentation", "2097152 bytes", "long-lived"]);
+    let could_map = device.with_current(|raw| Ok(raw.virtual_memory().is_some()))?;
+    let remedy = if could_map && !maps_pages(device)? { "VIRTUAL_MEMORY" } else { "long-lived" };
+    fails(stream.alloc::<u8>(MIB), OutOfMemory, &["fragmentation", "2097152 bytes", remedy]);
     Ok(())
 }

@@ -18,8 +18,8 @@ use crate::sync::modelled::Mutex;
 use crate::value::DevicePtr;
 
 const MIB: usize = 1 << 20;
-/// The least that is reserved at a time. Large blocks get twice the device's memory if that is
-/// more, so that their ranges seldom end at a reservation's end.
+/// The least that is reserved at a time. It is twice the device's memory if that is more, so that
+/// free ranges seldom end at a reservation's end.
 const LEAST_RESERVATION: usize = 1 << 30;
 
 pub(super) struct Arenas {
@@ -74,16 +74,16 @@ impl Arenas {
         let needed = self.mapper.supply.reserved() + missing;
         let excess = needed.saturating_sub(budget);
         // The driver's cost is for each call, so a large pool grows a little ahead of its requests.
-        let ahead = if is_small { 0 } else { (needed / 32).min(budget.saturating_sub(needed)) };
-        let ahead = ahead.min(gap.size - missing) / self.mapper.page_size * self.mapper.page_size;
+        let most = (gap.size - missing).min(budget.saturating_sub(needed));
+        let ahead = (needed / 32).min(most).min(if is_small { 16 * MIB } else { usize::MAX });
+        let ahead = ahead / self.mapper.page_size * self.mapper.page_size;
 
         // What the block needs of the free ranges leaves the pool while the driver is called.
         let (ranges, end) = (locked.ranges(is_small), run.start() + request.size as u64);
         let sides = [run.start()..gap.start(), gap.end()..end].into_iter();
         let sides = sides.filter(|side| !side.is_empty()).map(|side| run.at(side));
         let sides: Vec<Taken> = sides.map(|side| (side, ranges.remove(side.bytes()))).collect();
-        let wanted = if is_small { 0 } else { excess.min(missing) };
-        let sources = self.take_movable(ranges, usable, wanted, gap.size);
+        let sources = self.take_movable(&mut locked, usable, excess.min(missing), gap.size);
         drop(locked);
 
         let moved: Vec<_> = sources.iter().map(|(old, _)| &self.mappings[&old.start()]).collect();
@@ -93,11 +93,12 @@ impl Arenas {
         let made = unsafe { self.mapper.map(&reservation, gap.start(), &moved, new) };
 
         let mut locked = pool.lock();
-        let ranges = locked.ranges(is_small);
-        sides.into_iter().for_each(|(side, pending)| ranges.insert(side, pending));
+        let mut restore =
+            |(block, pending): Taken| locked.ranges(block.is_small).insert(block, pending);
+        sides.into_iter().for_each(&mut restore);
         let mut sources = sources.into_iter();
-        let made =
-            made.inspect_err(|_| sources.by_ref().for_each(|it| ranges.insert(it.0, it.1)))?;
+        let made = made.inspect_err(|_| sources.by_ref().for_each(restore))?;
+        let ranges = locked.ranges(is_small);
         for mapping in made {
             let pending = sources.next().map_or_else(Positions::default, |(old, pending)| {
                 self.release(old.start(), pending.clone());
@@ -140,8 +141,7 @@ impl Arenas {
     fn reserve(&mut self, request: Request) -> Result<()> {
         let context = &self.mapper.supply.context;
         let total = usize::try_from(context.info.total_memory.saturating_mul(2)).unwrap_or(0);
-        let usual = if request.is_small() { 0 } else { total };
-        let len = usual.max(LEAST_RESERVATION).max(request.size);
+        let len = total.max(LEAST_RESERVATION).max(request.size);
         let reservation = Reservation::new(context, len.next_multiple_of(self.mapper.page_size))?;
         self.reservations[usize::from(request.is_small())].push(reservation);
         Ok(())
@@ -153,7 +153,7 @@ impl Arenas {
         let figures = &pool.figures;
         let peak = figures.peak_since_trim.max(figures.in_use() + request.size);
         let busy = pool.busy_bytes(request.requester);
-        let slack = peak / 32 + 32 * MIB + (self.moved / 4).min((peak / 6).max(256 * MIB));
+        let slack = peak / 64 + 32 * MIB + (self.moved / 10).min((peak / 6).max(256 * MIB));
         let supply = &self.mapper.supply;
         (peak + busy + figures.parked + slack).min(supply.reserved() + supply.room())
     }
@@ -169,14 +169,15 @@ impl Arenas {
     /// `most`. Those in the shortest runs go first, since they are of the least use where they are.
     fn take_movable(
         &self,
-        ranges: &mut FreeRanges,
+        pool: &mut Pool,
         usable: Usable<'_>,
         wanted: usize,
         most: usize,
     ) -> Vec<Taken> {
         let (mut taken, mut bytes) = (Vec::new(), 0);
-        let runs = if wanted > 0 { ranges.runs(self.mapper.page_size, usable) } else { Vec::new() };
-        for run in runs {
+        let all = pool.free.iter().filter(|_| wanted > 0);
+        for run in all.flat_map(|it| it.runs(self.mapper.page_size, usable)).collect::<Vec<_>>() {
+            let ranges = pool.ranges(run.is_small);
             for (_, mapping) in self.mappings.range(run.bytes()) {
                 if bytes < wanted && bytes + mapping.len <= most && mapping.bytes().end <= run.end()
                 {
@@ -190,10 +191,8 @@ impl Arenas {
 
     /// Releases every mapping that is wholly free.
     pub(super) fn release_unused(&mut self, pool: &mut Pool) {
-        for ranges in &mut pool.free {
-            for (block, pending) in self.take_movable(ranges, &|_| true, usize::MAX, usize::MAX) {
-                self.release(block.start(), pending);
-            }
+        for (block, pending) in self.take_movable(pool, &|_| true, usize::MAX, usize::MAX) {
+            self.release(block.start(), pending);
         }
         self.moved = 0;
     }

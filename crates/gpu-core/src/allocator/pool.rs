@@ -11,8 +11,8 @@ use super::free_ranges::{Block, Free, FreeRanges, State, Usable};
 use crate::order::{Position, Positions};
 
 /// The largest block that counts as small. Small and large blocks have separate addresses, so that
-/// a long-lived scalar does not split a large range.
-const SMALL: usize = 1 << 20;
+/// small buffers which live long do not keep large physical allocations from being moved.
+const SMALL: usize = 8 << 20;
 /// How many blocks a stream must have handed to other streams, and dropped, before it waits for one
 /// of them. Three lets upload, kernel and download overlap, and bounds a host that runs far ahead.
 const PIPELINE_DEPTH: usize = 3;

@@ -18,3 +18,13 @@
     __device__ inline sign long long name(sign long long a, sign long b) { return name(b, a); }
 __SE_MIXED(min, signed) __SE_MIXED(min, unsigned) __SE_MIXED(max, signed) __SE_MIXED(max, unsigned)
 #undef __SE_MIXED
+
+// Templates, so that the toolkit's own win where a source includes them.
+#if __CUDA_ARCH__ >= 900
+template <class = void> __device__ inline void cudaGridDependencySynchronize() {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+template <class = void> __device__ inline void cudaTriggerProgrammaticLaunchCompletion() {
+    asm volatile("griddepcontrol.launch_dependents;");
+}
+#endif
