@@ -59,7 +59,7 @@ __attribute__((noinline, cold)) static inline void run_calls(Context* c, void (*
         for (unsigned z = c->first_thread[2]; z < c->end_thread[2]; z++) {
             for (unsigned y = c->first_thread[1]; y < c->end_thread[1]; y++) {
                 for (unsigned x = c->first_thread[0]; x < c->end_thread[0]; x++) {
-                    start_thread(x, y, z, b * c->block[0] + x);
+                    start_thread(x, y, z, b * c->block[0] + x, b * c->block[0] + x);
                     set_current(c, nullptr);
                     do thread(c->args);
                     while (next_block());
@@ -117,8 +117,9 @@ template <class... P, void (*kernel)(P...)> struct Kernel<void(P...), kernel> {
                 set_block(b, block_y, block_z);
                 for (unsigned z = first_z; z < end_z; z++) {
                     for (unsigned y = first_y; y < end_y; y++) {
-                        for (int x = first_x, global = base + first_x; global < base + end_x; x++, global++) {
-                            start_thread(x, y, z, global);
+                        unsigned twin = base + first_x;
+                        for (int x = first_x, global = base + first_x; global < base + end_x; x++, global++, twin++) {
+                            start_thread(x, y, z, global, twin);
                             do kernel(args.get()...);
                             while (next_block());
                         }

@@ -14,7 +14,7 @@ __attribute__((noinline, no_sanitize("thread"))) static void keep_in_step(void* 
     const int x = loop_x, y = loop_y, z = loop_z, global_x = loop_global_x;
     fiber = context->current;
     wait(LOCKSTEP, (u64)place, (u64)read, 0);
-    loop_x = x, loop_y = y, loop_z = z, loop_global_x = global_x;
+    loop_x = x, loop_y = y, loop_z = z, loop_unsigned_x = loop_global_x = global_x;
 }
 }
 

@@ -23,6 +23,8 @@ static __thread unsigned gridDim_x, gridDim_y, gridDim_z;
 // and until then the index is the loop's.
 static __thread Fiber* fiber;
 static __thread int loop_x, loop_y, loop_z, loop_global_x;
+// The same as `loop_global_x`. GCC cuts a loop in two only at a test of a counter of the test's type.
+static __thread unsigned loop_unsigned_x;
 
 static __thread Context* context;
 // What the running thread has done since it last let the others run.
@@ -36,6 +38,7 @@ __SE_ALWAYS unsigned thread_rank() { return fiber ? fiber->rank : loop_rank(); }
 
 // `blockIdx.x * blockDim.x + threadIdx.x`, which the rewriter replaces as a whole.
 __SE_ALWAYS unsigned global_x() { return fiber ? blockIdx_x * blockDim_x + fiber->x : loop_global_x; }
+__SE_ALWAYS unsigned unsigned_global_x() { return fiber ? blockIdx_x * blockDim_x + fiber->x : loop_unsigned_x; }
 
 __SE_ALWAYS void set_block(unsigned x, unsigned y, unsigned z) {
     ::blockIdx.x = blockIdx_x = x;
@@ -43,10 +46,10 @@ __SE_ALWAYS void set_block(unsigned x, unsigned y, unsigned z) {
     ::blockIdx.z = blockIdx_z = z;
 }
 
-__SE_ALWAYS void start_thread(int x, int y, int z, int global_x) {
+__SE_ALWAYS void start_thread(int x, int y, int z, int global_x, unsigned unsigned_x) {
     fiber = nullptr;
     polls = strides = 0;
-    loop_global_x = global_x;
+    loop_global_x = global_x, loop_unsigned_x = unsigned_x;
     ::threadIdx.x = loop_x = x;
     ::threadIdx.y = loop_y = y;
     ::threadIdx.z = loop_z = z;

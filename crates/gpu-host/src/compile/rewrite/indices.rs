@@ -86,7 +86,13 @@ impl Rewriter<'_> {
                 && self.tokens.is_any(end, AFTER_SUM);
             is_whole.then_some(start..end)
         })?;
-        self.replace(range.start, " ::__se::global_x()");
+        // Both have one value. The one whose type the variable has makes the faster loop.
+        let before = |count: usize| range.start.wrapping_sub(count);
+        let is_unsigned = self.tokens.is(before(1), "=")
+            && (self.tokens.is_any(before(3), &["unsigned", "uint", "uint32_t", "auto"])
+                || self.tokens.is(before(4), "unsigned"));
+        let sign = if is_unsigned { "unsigned_" } else { "" };
+        self.replace(range.start, format!(" ::__se::{sign}global_x()"));
         self.erase(range.start + 1..range.end);
         Some(range.end)
     }
