@@ -28,6 +28,14 @@ jobs:
         uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask ci ${{ matrix.job }}
 
+  math:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/install
+      - run: cargo xtask test math
+      - run: cargo xtask bindgen math --check
+
   semver:
     runs-on: ubuntu-24.04
     steps:

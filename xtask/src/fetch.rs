@@ -103,6 +103,34 @@ pub const CUDA_13: Wheels = Wheels {
     ],
 };
 
+pub const MATH_11: Wheels = Wheels {
+    name: "cuda-math-11.8",
+    pins: &[
+        (
+            "nvidia-cublas-cu11==11.11.3.6",
+            "60252822adea5d0b10cd990a7dc7bedf7435f30ae40083c7a624a85a43225abc",
+        ),
+        (
+            "nvidia-cufft-cu11==10.9.0.58",
+            "e21037259995243cc370dd63c430d77ae9280bedb68d5b5a18226bfc92e5d748",
+        ),
+    ],
+};
+
+pub const MATH_13: Wheels = Wheels {
+    name: "cuda-math-13.0",
+    pins: &[
+        (
+            "nvidia-cublas==13.1.0.3",
+            "ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171",
+        ),
+        (
+            "nvidia-cufft==12.0.0.61",
+            "6c44f692dce8fd5ffd3e3df134b6cdb9c2f72d99cf40b62c32dde45eea9ddad3",
+        ),
+    ],
+};
+
 /// Triton's wheels carry HIP's headers and, unlike a distribution's packages, are never replaced.
 #[cfg(feature = "bindgen")]
 pub const HIP_6: Wheels = Wheels {
@@ -253,6 +281,59 @@ impl CondaPackages {
         workspace::run(&mut micromamba)
             .with_context(|| format!("cannot download {}, which takes micromamba", self.name))?;
         std::fs::write(folder.join(PINS), pins)?;
+        Ok(folder)
+    }
+}
+
+/// A release of a project that has no package with its headers.
+#[cfg(feature = "bindgen")]
+pub struct Repository {
+    pub name: &'static str,
+    url: &'static str,
+    tag: &'static str,
+    commit: &'static str,
+}
+
+#[cfg(feature = "bindgen")]
+pub const HIPBLAS: Repository = Repository {
+    name: "hipblas-6.2",
+    url: "https://github.com/ROCm/hipBLAS",
+    tag: "rocm-6.2.2",
+    commit: "e734acbca0061917e84a8c06b50f0d987ece4a7f",
+};
+
+#[cfg(feature = "bindgen")]
+pub const HIPFFT: Repository = Repository {
+    name: "hipfft-6.2",
+    url: "https://github.com/ROCm/hipFFT",
+    tag: "rocm-6.2.2",
+    commit: "5d19ae2cf4cffe5d5b2beb13e512b6383c8a2ae1",
+};
+
+#[cfg(feature = "bindgen")]
+impl Repository {
+    /// The folder that it is cloned in.
+    pub fn fetch(&self) -> Result<PathBuf> {
+        let folder = workspace::target().join("vendor").join(self.name);
+        if !holds(&folder, self.commit) {
+            let mut clone = Command::new("git");
+            clone.args([
+                "clone",
+                "--quiet",
+                "--no-checkout",
+                "--depth=1",
+                "--branch",
+                self.tag,
+                self.url,
+            ]);
+            workspace::run(clone.arg(workspace::emptied(folder.clone())?))?;
+            workspace::run(Command::new("git").current_dir(&folder).args([
+                "checkout",
+                "--quiet",
+                self.commit,
+            ]))?;
+            std::fs::write(folder.join(PINS), self.commit)?;
+        }
         Ok(folder)
     }
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::fetch::VendorLibrary;
+use crate::fetch::{MATH_11, MATH_13, VendorLibrary};
 use crate::workspace;
 
 #[derive(clap::Args)]
@@ -16,6 +16,8 @@ pub struct Args {
 enum Suite {
     /// `gpu-collectives` and the heat solver over MPI, with 1, 2 and 4 ranks on this machine
     Collectives,
+    /// That `gpu-math` loads cuBLASLt and cuFFT of CUDA 11 and 13, which take 2 GB
+    Math,
     /// `gpu-pjrt` and the command's `--plugin`, against XLA's CPU plug-in
     Pjrt,
 }
@@ -36,8 +38,22 @@ const OPEN_MPI: [(&str, &str); 8] = [
 pub fn run(args: &Args) -> Result<()> {
     match args.suite {
         Suite::Collectives => collectives(),
+        Suite::Math => math(),
         Suite::Pjrt => pjrt(),
     }
+}
+
+fn math() -> Result<()> {
+    for (wheels, blas, fft) in [
+        (MATH_11, "cublas/lib/libcublasLt.so.11", "cufft/lib/libcufft.so.10"),
+        (MATH_13, "cu13/lib/libcublasLt.so.13", "cu13/lib/libcufft.so.12"),
+    ] {
+        let (folder, mut test) = (wheels.fetch()?.join("nvidia"), workspace::cargo());
+        test.args(["test", "--workspace", "--test=math", "--", "--ignored", "nvidias_libraries"]);
+        test.env("STREAMEXEC_CUBLASLT_LIBRARY", folder.join(blas));
+        workspace::run(test.env("STREAMEXEC_CUFFT_LIBRARY", folder.join(fft)))?;
+    }
+    Ok(())
 }
 
 fn pjrt() -> Result<()> {

@@ -11,7 +11,7 @@ use syn::{Ident, Item, ItemMod, ItemUse, UseTree};
 /// A module imports only from those before it.
 const LAYERS: &str = "error sync unwind range_map limits value contract disk_cache driver instrument \
                       order allocator device memory module launch operation transfer stream graph \
-                      trace backend interop interleavings";
+                      typed trace backend interop interleavings";
 
 /// The paths that a file starts with `crate::`, each as its next segment.
 #[derive(Default)]

@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["gpu-core"],
     &["gpu-backend-kit"],
     &["gpu-cuda", "gpu-hip", "gpu-host"],
-    &["gpu-exec", "gpu-dlpack", "gpu-ipc", "gpu-trace"],
+    &["gpu-exec", "gpu-dlpack", "gpu-ipc", "gpu-math", "gpu-trace"],
     &["gpu-pjrt", "gpu-collectives"],
     &["streamexec"],
     &["gpu-capi", "streamexec-cli"],
@@ -62,7 +62,8 @@ fn faults(graph: &Graph) -> Vec<String> {
             continue;
         };
         // No crate up to the backends has another's vendor, so none gets one through a third.
-        let may_mix = Some(layer) >= row(LAYERS, "streamexec");
+        // `gpu-math` has a feature for each vendor, as the facade has.
+        let may_mix = Some(layer) >= row(LAYERS, "streamexec") || name == "gpu-math";
         for need in needs {
             if row(LAYERS, need) >= Some(layer) {
                 faults.push(format!("{name} is not above {need}"));

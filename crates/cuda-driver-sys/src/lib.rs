@@ -17,8 +17,15 @@
 //!
 //! The `link` feature adds `Driver::linked` and `Nvrtc::linked`. It passes nothing to the linker: a
 //! program that calls one asks for `-lcuda` or `-lnvrtc` itself, and so chooses which copy.
+//!
+//! The `math` feature adds tables for cuBLASLt and cuFFT.
 
+#[cfg(feature = "math")]
+pub mod cublaslt;
+#[cfg(feature = "math")]
+pub mod cufft;
 pub mod driver;
 pub mod nvrtc;
+mod places;
 
 pub use gpu_dylib;

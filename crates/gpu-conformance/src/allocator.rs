@@ -71,10 +71,10 @@ fn memory_stays_flat_while_buffers_come_and_go_across_streams(device: &Device) -
 
 fn freed_blocks_split_and_merge_with_no_new_memory(device: &Device) -> Result<()> {
     let stream = caching_stream(device)?;
-    drop(stream.alloc::<u8>(16 * MIB)?);
+    drop(stream.alloc::<u8>(48 * MIB)?);
     let before = device.memory_stats().driver_allocations;
-    drop([(); 4].map(|()| stream.alloc::<u8>(4 * MIB).unwrap()));
-    drop(stream.alloc::<u8>(16 * MIB)?);
+    drop([(); 4].map(|()| stream.alloc::<u8>(12 * MIB).unwrap()));
+    drop(stream.alloc::<u8>(48 * MIB)?);
     assert_eq!(device.memory_stats().driver_allocations, before);
     Ok(())
 }

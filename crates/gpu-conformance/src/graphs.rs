@@ -17,6 +17,7 @@ cases! {
     Shared foreign_scope_that_misses_the_captured_stream_is_an_error,
     Shared token_goes_in_and_comes_out_through_pinned_memory,
     Shared pitched_copy_is_one_step,
+    Shared fills_and_copies_cross_pages,
     Isolated graphs_of_a_pool_share_their_temporaries,
     Shared graphs_of_a_pool_never_overlap_with_each_other_or_with_readers,
     Shared graph_prints_its_kernels_and_the_memory_behind_each_edge,
@@ -214,5 +215,14 @@ fn graph_prints_its_kernels_and_the_memory_behind_each_edge(device: &Device) -> 
     ] {
         assert!(text.contains::<&String>(&line), "{line} is not in {text}");
     }
+    Ok(())
+}
+
+fn fills_and_copies_cross_pages(device: &Device) -> Result<()> {
+    let stream = device.stream()?;
+    let (mut x, mut y) = (stream.zeros::<u8>(3 * MIB)?, stream.zeros::<u8>(3 * MIB)?);
+    stream.replay(&capture(&stream, || stream.fill(&mut x, 7))?)?;
+    stream.replay(&capture(&stream, || stream.copy(&mut y, &x))?)?;
+    assert!(stream.download(&y)? == vec![7; 3 * MIB]);
     Ok(())
 }

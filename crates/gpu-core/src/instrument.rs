@@ -75,6 +75,11 @@ pub enum Work<'a> {
     },
     /// The host waits for a stream, an event or a device.
     Wait,
+    /// A matrix product or an FFT.
+    #[non_exhaustive]
+    Library {
+        name: &'a str,
+    },
 }
 
 impl<'a> Work<'a> {
@@ -92,6 +97,7 @@ impl<'a> Work<'a> {
             Self::Compile { .. } => "compile",
             Self::Load { .. } => "load",
             Self::Wait => "wait",
+            Self::Library { name } => name,
         }
     }
 
@@ -119,7 +125,7 @@ impl fmt::Display for Work<'_> {
             | Self::Load { bytes } => write!(f, " {bytes} bytes"),
             Self::Replay { steps } => write!(f, " {steps} steps"),
             Self::Compile { source } => write!(f, " {source}"),
-            Self::Foreign | Self::Wait => Ok(()),
+            Self::Foreign | Self::Wait | Self::Library { .. } => Ok(()),
         }
     }
 }

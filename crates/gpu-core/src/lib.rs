@@ -54,6 +54,7 @@ mod stream;
 mod sync;
 pub mod trace;
 mod transfer;
+pub mod typed;
 mod unwind;
 mod value;
 

@@ -23,6 +23,7 @@ pub(crate) fn describe(ordinal: usize, options: &HostOptions) -> DeviceInfo {
     info.max_shared_memory = MAX_SHARED_MEMORY;
     info.cooperative_launch = true;
     info.direct_host_copies = options.direct_host_copies;
+    info.is_checking = options.check;
     info
 }
 

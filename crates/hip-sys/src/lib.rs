@@ -25,8 +25,14 @@
 //!
 //! The `link` feature adds `Runtime::linked` and `Hiprtc::linked`. It passes nothing to the linker:
 //! a program that calls one asks for `-lamdhip64` or `-lhiprtc` itself, and so chooses which copy.
+//!
+//! The `math` feature adds tables for hipBLAS and hipFFT.
 
 pub mod comgr;
+#[cfg(feature = "math")]
+pub mod hipblas;
+#[cfg(feature = "math")]
+pub mod hipfft;
 pub mod hiprtc;
 mod places;
 pub mod runtime;

@@ -26,7 +26,7 @@
 //! depend on that crate alone.
 //!
 //! # Features
-//! All but `half` are on by default, and each has a module of the same name. None needs anything
+//! All are on by default, and each but `half` has a module of the same name. None needs anything
 //! installed to build.
 //!
 //! | Feature | Adds |
@@ -39,6 +39,7 @@
 //! | `pjrt` | StableHLO programs on a PJRT plug-in that the caller names. |
 //! | `collectives` | All-reduce and its kin, over NCCL and RCCL. MPI is a feature of `gpu-collectives`. |
 //! | `ipc` | Buffers and events shared between processes, on Linux. |
+//! | `math` | Matrix products, FFTs and random numbers. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. |
 
 mod choice;
@@ -64,6 +65,8 @@ pub use gpu_hip as hip;
 pub use gpu_host as host;
 #[cfg(all(feature = "ipc", target_os = "linux"))]
 pub use gpu_ipc as ipc;
+#[cfg(feature = "math")]
+pub use gpu_math as math;
 #[cfg(feature = "pjrt")]
 pub use gpu_pjrt as pjrt;
 pub use registry::{backends, register_backend};

@@ -7,6 +7,8 @@ mod cuda;
 #[cfg(feature = "bindgen")]
 mod hip;
 #[cfg(feature = "bindgen")]
+mod math;
+#[cfg(feature = "bindgen")]
 mod nccl;
 #[cfg(feature = "bindgen")]
 mod pjrt;
@@ -27,6 +29,7 @@ pub struct Args {
 enum Vendor {
     Cuda,
     Hip,
+    Math,
     Nccl,
     Pjrt,
 }
@@ -36,6 +39,7 @@ pub fn run(args: &Args) -> Result<()> {
     let files = match args.vendor {
         Vendor::Cuda => cuda::generate()?,
         Vendor::Hip => hip::generate()?,
+        Vendor::Math => math::generate()?,
         Vendor::Nccl => nccl::generate()?,
         Vendor::Pjrt => pjrt::generate()?,
     };

@@ -19,6 +19,7 @@ const PACKAGES: &[&str] = &[
     "gpu-hip",
     "gpu-host",
     "gpu-ipc",
+    "gpu-math",
     "streamexec-examples",
 ];
 const FILES: &[&str] = &[

@@ -2896,6 +2896,11 @@ pub type cuGraphCreate = unsafe extern "C" fn(
     flags: ::core::ffi::c_uint,
 ) -> CUresult;
 pub type cuGraphDestroy = unsafe extern "C" fn(hGraph: CUgraph) -> CUresult;
+pub type cuGraphExecChildGraphNodeSetParams = unsafe extern "C" fn(
+    hGraphExec: CUgraphExec,
+    hNode: CUgraphNode,
+    childGraph: CUgraph,
+) -> CUresult;
 pub type cuGraphExecDestroy = unsafe extern "C" fn(hGraphExec: CUgraphExec) -> CUresult;
 pub type cuGraphExecKernelNodeSetParams = unsafe extern "C" fn(
     hGraphExec: CUgraphExec,

@@ -173,6 +173,7 @@ gpu_dylib::routines! {
         cuGraphLaunch,
         cuGraphExecDestroy,
         cuGraphExecUpdate,
+        cuGraphExecChildGraphNodeSetParams,
         cuGraphExecKernelNodeSetParams,
         cuGraphExecMemcpyNodeSetParams,
         cuGraphExecMemsetNodeSetParams,

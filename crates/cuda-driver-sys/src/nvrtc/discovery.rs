@@ -4,59 +4,20 @@ use std::path::{Path, PathBuf};
 
 use gpu_dylib::{Environment, Platform, Search};
 
+use crate::places::{in_toolkit, join};
+
 /// The places to look for NVRTC, unless `STREAMEXEC_NVRTC_LIBRARY` names its file.
 pub fn search(environment: &Environment) -> Search {
     let start = |names| Search::new(environment, "NVRTC", "STREAMEXEC_NVRTC_LIBRARY", names);
-    let (search, lib, toolkits): (_, &[&str], _) = match environment.platform() {
-        Platform::Windows => (
+    let search = match environment.platform() {
+        Platform::Windows => {
             start(&["nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"])
-                .versioned("nvrtc64_", ".dll"),
-            &["bin/x64", "bin/x86_64", "bin"],
-            (environment.under("ProgramFiles", "NVIDIA GPU Computing Toolkit/CUDA").iter())
-                .flat_map(|folder| environment.versions_in(folder, "v"))
-                .collect(),
-        ),
-        _ => (
-            start(&["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"])
-                .versioned("libnvrtc.so.", ""),
-            &["lib64", "lib"],
-            [
-                vec![environment.fixed("/usr/local/cuda"), environment.fixed("/opt/cuda")],
-                environment.versions_in(&environment.fixed("/usr/local"), "cuda-"),
-            ]
-            .concat(),
-        ),
+                .versioned("nvrtc64_", ".dll")
+        }
+        _ => start(&["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"])
+            .versioned("libnvrtc.so.", ""),
     };
-    let libraries = |prefixes: Vec<PathBuf>| {
-        prefixes.into_iter().flat_map(move |prefix| lib.iter().map(move |lib| join(&prefix, lib)))
-    };
-    let chosen = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].map(|name| environment.folders_in(name));
-    search
-        .folders(libraries(chosen.concat()))
-        .loader()
-        .folders(environment.loader_folders())
-        .folders(environment.conda_folders())
-        .folders(libraries(toolkits))
-        .folders(environment.system_folders())
-        .folders(libraries(wheels(environment)).filter(|folder| folder.is_dir()))
-        // NVRTC is never directly in these. They are listed so that an error shows which Python
-        // installations were searched.
-        .folders(environment.site_packages())
-}
-
-/// Wheels unpack to `nvidia/cu13` and so on, and before CUDA 13 to `nvidia/cuda_nvrtc`.
-fn wheels(environment: &Environment) -> Vec<PathBuf> {
-    let is_nvrtc = |wheel: &PathBuf| {
-        let name = wheel.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        name == "cuda_nvrtc" || name.trim_start_matches("cu").parse::<u32>().is_ok()
-    };
-    let sites = environment.site_packages();
-    let wheels = sites.iter().flat_map(|site| environment.versions_in(&site.join("nvidia"), "cu"));
-    wheels.filter(is_nvrtc).collect()
-}
-
-fn join(base: &Path, relative: &str) -> PathBuf {
-    relative.split('/').fold(base.to_owned(), |path, part| path.join(part))
+    in_toolkit(search, environment, "cuda_nvrtc")
 }
 
 /// Finds the `nvrtc-builtins` library of this version, in the folder of the NVRTC at `library`.

@@ -141,8 +141,11 @@ impl Arenas {
     fn reserve(&mut self, request: Request) -> Result<()> {
         let context = &self.mapper.supply.context;
         let total = usize::try_from(context.info.total_memory.saturating_mul(2)).unwrap_or(0);
-        let len = total.max(LEAST_RESERVATION).max(request.size);
-        let reservation = Reservation::new(context, len.next_multiple_of(self.mapper.page_size))?;
+        let reserve =
+            |len: usize| Reservation::new(context, len.next_multiple_of(self.mapper.page_size));
+        let least = LEAST_RESERVATION.max(request.size);
+        // A process can have few addresses, as under `ulimit -v`.
+        let reservation = reserve(total.max(least)).or_else(|_| reserve(least))?;
         self.reservations[usize::from(request.is_small())].push(reservation);
         Ok(())
     }

@@ -134,7 +134,8 @@ pub unsafe trait RawGraphs: Sync {
     ///
     /// # Safety
     /// The node is of the instance's graph. The work differs from the node's only in addresses and
-    /// in the values of arguments, and could be queued now.
+    /// in the values of arguments, and could be queued now. A [`RawWork::Graph`] is a new capture
+    /// of the same call, and may have other nodes, which is an error.
     unsafe fn update_node(
         &self,
         instance: RawInstance,

@@ -134,7 +134,8 @@ impl Instance {
                 }
                 next.0 += 1;
             } else if has_changed {
-                step.with_node(slots, |work| update(node, work))?;
+                // SAFETY: `rebind`, the only caller, requires that the work could be enqueued.
+                unsafe { step.with_node(slots, |work| update(node, work)) }?;
             }
         }
         Ok(())

@@ -20,8 +20,13 @@ pub(crate) fn arguments(kernel: &Kernel, given: &[Param]) -> Result<()> {
 #[inline]
 fn accepts(param: Param, arg: Param) -> bool {
     let is_unknown = param.kind == ParamKind::Bytes || arg.kind == ParamKind::Bytes;
+    // NVIDIA's code does not tell a pointer from a 64-bit integer, so no backend does.
+    let is_address =
+        |it: Param| it.size == 8 && matches!(it.kind, ParamKind::Pointer | ParamKind::Integer);
     param.size == arg.size
-        && (param.kind == arg.kind || is_unknown)
+        && (param.kind == arg.kind
+            || is_unknown
+            || param.kind == ParamKind::Pointer && is_address(arg))
         && (arg.align.is_none() || arg.align >= param.align)
 }
 

@@ -127,7 +127,7 @@ impl<'a> ArgList<'a> {
     }
 
     #[inline(always)]
-    fn name(&mut self, span: Span<'a>, access: Access) -> &mut Self {
+    pub(crate) fn name(&mut self, span: Span<'a>, access: Access) -> &mut Self {
         let (address, is_written) = (span.address().on_device(), access == Access::Write);
         self.named.push(NamedRange { address, len: span.len as u64, is_written });
         self.memory.push((span, access));

@@ -14,7 +14,7 @@ const BITS: u32 = 3;
 
 type Branches<K, V> = [OnceLock<Box<Node<K, V>>>; 1 << BITS];
 
-pub(super) struct GrowMap<K, V>(Branches<K, V>);
+pub(crate) struct GrowMap<K, V>(Branches<K, V>);
 
 struct Node<K, V> {
     key: K,
@@ -31,7 +31,7 @@ impl<K, V> Default for GrowMap<K, V> {
 
 impl<K, V> GrowMap<K, V> {
     #[inline]
-    pub(super) fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
+    pub(crate) fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
     {
@@ -46,7 +46,7 @@ impl<K, V> GrowMap<K, V> {
     }
 
     /// Of threads that race for one key, one calls `make` and the rest wait. An error is not kept.
-    pub(super) fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<&V>
+    pub(crate) fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<&V>
     where
         K: Hash + Eq + Clone,
     {
@@ -69,7 +69,7 @@ impl<K, V> GrowMap<K, V> {
     }
 
     /// In no particular order.
-    pub(super) fn values(&self) -> impl Iterator<Item = &V> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &V> {
         let mut unvisited: Vec<_> = self.0.iter().filter_map(OnceLock::get).collect();
         let nodes = std::iter::from_fn(move || {
             let node = unvisited.pop()?;

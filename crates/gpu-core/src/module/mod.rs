@@ -11,6 +11,7 @@ mod registry;
 mod spec;
 
 pub use cache::ModuleCache;
+pub(crate) use grow_map::GrowMap;
 pub use kernel::Kernel;
 pub use loaded::Module;
 pub use spec::ModuleSpec;

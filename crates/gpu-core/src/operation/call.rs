@@ -44,6 +44,14 @@ pub trait Call: fmt::Debug + Send + Sync + 'static {
     /// A one-word name for traces and errors, such as `all_reduce`.
     fn name(&self) -> &str;
 
+    /// Whether the work is only kernels, copies and fills that a stream capture can take, and waits
+    /// for nothing else. It then becomes a node of a graph: `queue` is called in a capture, and
+    /// again only when an argument changes. The graph can run on several streams at once, so the
+    /// work must write no memory but its arguments.
+    fn is_capturable(&self) -> bool {
+        false
+    }
+
     /// Enqueues the work. `args` holds the values of the arguments, each starting at a whole word.
     ///
     /// The device's context is current and the stream is locked, so the method must use only the

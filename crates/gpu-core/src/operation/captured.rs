@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Call;
 use crate::contract::{Captured, RawDevice, RawGraphs};
-use crate::order::{Context, Release};
+use crate::order::{Context, Release, Timeline};
 use crate::sync::Mutex;
 use crate::value::{RawGraph, RawInstance, RawStream};
 use crate::{Error, Result};
@@ -36,6 +37,31 @@ impl CapturedGraph {
             }
         }
         Ok(Some(Arc::new(new)))
+    }
+
+    /// Captures a call's work on a stream of its own, as a graph that can be a node.
+    ///
+    /// # Safety
+    /// The call could be enqueued with these arguments, and the driver may be called.
+    pub(super) unsafe fn of_call(
+        context: &Arc<Context>,
+        call: &dyn Call,
+        args: &[u64],
+    ) -> Result<Arc<Self>> {
+        let refusal = || Error::unsupported(format!("`{}` as a node of a graph", call.name()));
+        let (graphs, timeline) =
+            (context.raw().graphs().ok_or_else(refusal)?, Timeline::open(context, 0)?);
+        let (on, _turn) = (timeline.raw(), context.reclaimer.captures.begin());
+        // SAFETY: nothing else has the stream, the capture ends on this thread, and no work runs.
+        let captured = unsafe {
+            graphs.begin_capture(on).and_then(|()| {
+                let queued = super::call::make(call, context, on, args);
+                let graph = graphs.end_capture(on).and_then(|it| Self::new(context, graphs, it));
+                queued.and(graph)
+            })
+        };
+        timeline.close();
+        captured?.filter(|it| it.is_embeddable()).ok_or_else(refusal)
     }
 
     pub(super) fn is_embeddable(&self) -> bool {

@@ -111,7 +111,7 @@ impl Op<'_> {
             Self::Copy { rows: Rows { count: 1, .. }, on_host: [false, false] } => true,
             Self::Copy { rows, on_host } => graphs.has_copy_node(*rows, *on_host),
             Self::Foreign(captured) => captured.is_embeddable(),
-            Self::Call(_) => false,
+            Self::Call(call) => call.is_capturable(),
             Self::Repeat(repeat) => {
                 graphs.has_loops() && repeat.body.iter().all(|node| node.step.can_be_node(graphs))
             }

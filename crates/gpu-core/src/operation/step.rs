@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Call, Node, Op, Repeat, Values};
+use super::{Call, CapturedGraph, Node, Op, Repeat, Values};
 use crate::allocator::Address;
 use crate::contract::{RawGraphs, RawWork};
 use crate::launch::{Hole, check};
@@ -33,6 +33,8 @@ pub struct Step {
     pub(crate) memory: Vec<Kept>,
     /// The addresses of that memory, which stay known when a capture takes it over.
     pub(crate) ranges: Vec<NamedRange>,
+    /// Whether what it writes must not overlap its other arguments.
+    pub forbids_overlap: bool,
 }
 
 impl Step {
@@ -128,6 +130,7 @@ impl Step {
             named: args.named.to_vec(),
             memory: Self::keep(device, args)?,
             ranges: args.memory.iter().map(range).collect(),
+            forbids_overlap: false,
         })
     }
 
@@ -203,7 +206,10 @@ impl Step {
 
     /// Whether its work can wait for anything, as a collective can.
     pub(crate) fn may_block(&self) -> bool {
-        matches!(self.op, Op::Call(_) | Op::Repeat(_))
+        match &self.op {
+            Op::Call(call) => !call.is_capturable(),
+            other => matches!(other, Op::Repeat(_)),
+        }
     }
 
     pub(crate) fn can_be_node(&self, graphs: &dyn RawGraphs) -> bool {
@@ -255,13 +261,25 @@ impl Step {
     }
 
     /// Lends it as a node of the backend's graph, with a value from `slots` for each placeholder.
+    ///
+    /// # Safety
+    /// The driver may be called, and the work could be enqueued with these values.
     #[inline]
-    pub(crate) fn with_node<R>(
+    pub(crate) unsafe fn with_node<R>(
         &self,
         slots: &[u64],
         call: impl FnOnce(&RawWork<'_>) -> Result<R>,
     ) -> Result<R> {
-        self.with_values(slots, |values| self.op.with_node(values, call))
+        self.with_values(slots, |values| match &self.op {
+            Op::Call(library) => {
+                // SAFETY: the work could be enqueued, and the caller may call the driver.
+                let captured = unsafe {
+                    CapturedGraph::of_call(self.device.context(), &**library, values.words)
+                }?;
+                call(&RawWork::Graph(captured.graph))
+            }
+            op => op.with_node(values, call),
+        })
     }
 
     /// # Safety

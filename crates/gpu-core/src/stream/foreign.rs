@@ -118,15 +118,28 @@ impl Stream {
     /// # Safety
     /// The work is sound with these arguments, as [`launch`](Self::launch) requires of a kernel.
     pub unsafe fn call<'a>(&self, call: impl Call, args: impl Args<'a>) -> Result<()> {
-        args.with_list(|args| {
-            self.check_arguments(args)?;
-            let _traced = if self.is_capturing() { None } else { self.trace(|| Work::Foreign) };
-            if !self.is_capturing() {
-                self.prepare_for_foreign(args)?;
-            }
-            // SAFETY: the caller vouches for the work, and its memory is checked above.
-            unsafe { self.enqueue(&Op::Call(Arc::new(call)), args) }
-        })
+        // SAFETY: the caller vouches for the work with these arguments.
+        args.with_list(|args| unsafe { self.enqueue_call(Arc::new(call), args, false) })
+    }
+
+    /// A trace shows the call under its own name if it `is_named`, and else as foreign work.
+    ///
+    /// # Safety
+    /// As for [`call`](Self::call).
+    pub(crate) unsafe fn enqueue_call(
+        &self,
+        call: Arc<dyn Call>,
+        args: &ArgList<'_>,
+        is_named: bool,
+    ) -> Result<()> {
+        self.check_arguments(args)?;
+        let work = || if is_named { Work::Library { name: call.name() } } else { Work::Foreign };
+        let _traced = if self.is_capturing() { None } else { self.trace(work) };
+        if !self.is_capturing() && !call.is_capturable() {
+            self.prepare_for_foreign(args)?;
+        }
+        // SAFETY: the caller vouches for the work, and its memory is checked above.
+        unsafe { self.enqueue(&Op::Call(call), args) }
     }
 
     /// Foreign work can wait for anything. Earlier work gets an event first, so that a stream which

@@ -12,11 +12,12 @@ mod foreign;
 mod future;
 mod launch;
 mod scope;
+mod state;
 mod timer;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use capturing::Capturing;
 pub use event::Event;
@@ -67,10 +68,14 @@ struct Inner {
     capturing: Option<Arc<Capturing>>,
     /// How many captures take work from the stream: that one, or one for each thread in a scope.
     captures: AtomicUsize,
+    states: OnceLock<Box<state::States>>,
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        if let Some(states) = self.states.take() {
+            self.device.retire(states);
+        }
         if self.capturing.is_none() {
             if !self.device.context().is_forked() {
                 self.device.cache(Space::Device).close(&self.free_list);
@@ -123,8 +128,17 @@ impl Device {
 impl Stream {
     fn new(device: &Device, timeline: Arc<Timeline>, priority: u32) -> Self {
         let (device, free_list) = (device.clone(), StreamFreeList::new(timeline.id));
-        let (panic, capturing, captures) = Default::default();
-        Self(Arc::new(Inner { device, timeline, free_list, priority, panic, capturing, captures }))
+        let (panic, capturing, captures, states) = Default::default();
+        Self(Arc::new(Inner {
+            device,
+            timeline,
+            free_list,
+            priority,
+            panic,
+            capturing,
+            captures,
+            states,
+        }))
     }
 
     pub(crate) fn for_capture(capturing: &Arc<Capturing>) -> Self {
@@ -137,6 +151,7 @@ impl Stream {
             panic: Arc::default(),
             capturing: Some(Arc::clone(capturing)),
             captures: AtomicUsize::new(1),
+            states: OnceLock::new(),
         }))
     }
 

@@ -47,6 +47,8 @@ pub struct DeviceInfo {
     /// Whether the device copies ordinary host memory as fast as pinned memory, as a CPU does.
     /// Large copies then skip the pinned staging.
     pub direct_host_copies: bool,
+    /// Whether it checks every access of its kernels, and so does not see what other code writes.
+    pub is_checking: bool,
 }
 
 impl DeviceInfo {
@@ -70,6 +72,7 @@ impl DeviceInfo {
             stream_priorities: 1,
             cooperative_launch: false,
             direct_host_copies: false,
+            is_checking: false,
         }
     }
 }

@@ -49,8 +49,8 @@ unsafe impl RawGraphs for CudaDevice {
         let (mut node, graph, context) = (null_mut(), graph.as_ptr(), self.context.handle);
         let (out, count, after) = (&raw mut node, nodes.len(), nodes.as_ptr());
         match *work {
-            // SAFETY: the caller vouches for the nodes and the launch.
             RawWork::Launch(ref launch) => {
+                // SAFETY: the caller vouches for the nodes and the launch.
                 return unsafe { self.add_kernel(graph, launch, &nodes) };
             }
             RawWork::Test(ref test) => {
@@ -131,6 +131,10 @@ unsafe impl RawGraphs for CudaDevice {
                     "update a fill",
                     cuGraphExecMemsetNodeSetParams(graph, node, &fill, context)
                 )
+            }
+            RawWork::Graph(child) => {
+                let child = child.as_ptr();
+                call!(self, "update a call", cuGraphExecChildGraphNodeSetParams(graph, node, child))
             }
             _ => Err(Error::unsupported(format_args!("updating the node {work:?}"))),
         }

@@ -196,7 +196,13 @@ impl Linker {
     fn accesses(&self, step: &Step) -> Result<Vec<Access>> {
         let real = |(id, bytes, is_written)| Access { space: Space::Real(id), bytes, is_written };
         let all = self.with_placeholders(step.memory().map(real).collect(), step.holes())?;
+        let clashes = |(index, a): (usize, &Access)| {
+            all[..index].iter().any(|b| (a.is_written || b.is_written) && a.overlaps(b))
+        };
         match &all[..] {
+            _ if step.forbids_overlap && all.iter().enumerate().any(clashes) => {
+                Err(invalid("writes memory that it also reads"))
+            }
             [to, from] if step.is_copy() && to.overlaps(from) => {
                 Err(invalid("has a source and a destination that overlap"))
             }

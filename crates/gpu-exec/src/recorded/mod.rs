@@ -5,6 +5,7 @@ mod control;
 mod link;
 mod order;
 mod recorder;
+mod typed;
 mod value;
 
 use gpu_core::graph::Template;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use gpu_core::backend::Pattern;
 use gpu_core::bytemuck::{bytes_of, pod_read_unaligned};
 use gpu_core::graph::{Call, Hole, Step};
-use gpu_core::{Args, Device, Grid, Kernel, LaunchOptions, Result};
+use gpu_core::{Args, Device, Grid, Kernel, LaunchOptions, Result, Stream};
 
 use super::control::Item;
 use super::{AnyValue, Recorded, ScalarValue, Table, Value, link};
@@ -66,6 +66,8 @@ pub struct Recorder {
     pub(super) number: u64,
     pub(super) values: Vec<Declared>,
     pub(super) steps: Vec<Item>,
+    /// Holds the handles with which libraries plan their steps.
+    pub(super) state_stream: Option<Stream>,
 }
 
 impl Recorder {
@@ -73,7 +75,13 @@ impl Recorder {
     pub fn new(device: &Device) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let number = NEXT.fetch_add(1, Relaxed) << 32;
-        Self { device: device.clone(), number, values: Vec::new(), steps: Vec::new() }
+        Self {
+            device: device.clone(),
+            number,
+            values: Vec::new(),
+            steps: Vec::new(),
+            state_stream: None,
+        }
     }
 
     /// Declares an array that is passed to each run. Steps can write it only if it is aliased to a
@@ -251,7 +259,7 @@ impl Recorder {
         Value::new(self.declare(array), len)
     }
 
-    fn add(&mut self, mut step: Step) -> Result<()> {
+    pub(super) fn add(&mut self, mut step: Step) -> Result<()> {
         step.holes_mut().try_for_each(|hole| self.resolve(hole))?;
         self.steps.push(Item::Step(step));
         Ok(())

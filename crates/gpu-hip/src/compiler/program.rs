@@ -24,6 +24,8 @@ struct Attempt {
     explicit_kernels: bool,
     /// Whether the vector types and half are HIP's own, and not CUDA's.
     hip_types: bool,
+    /// Whether `new` and `delete` are defined for it.
+    allocates: bool,
 }
 
 /// What a warp is on a device whose waves have 64 lanes.
@@ -108,6 +110,7 @@ fn compile_form(
             mended.warps = Warps::WholeWaves;
         }
         mended.explicit_kernels |= error.message().contains(headers::EXPLICIT_KERNEL);
+        mended.allocates |= error.message().contains("undefined symbol: operator ");
         if std::mem::replace(attempt, mended) == mended {
             return Err(error);
         }
@@ -156,7 +159,8 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (attempt.explicit_kernels, "-D__SE_EXPLICIT_KERNELS".into()),
         (attempt.hip_types, "-D__SE_HIP_TYPES".into()),
         (true, format!("-include{}", headers::PRELUDE)),
-        (attempt.implied, "-includecuda_runtime.h".into()),
+        (attempt.allocates, "-D__SE_NEW".into()),
+        (attempt.implied || attempt.allocates, "-includecuda_runtime.h".into()),
         (options.fast_math, "-ffast-math".into()),
         // As in CUDA, fast code still has infinities and NaN.
         (options.fast_math, "-fno-finite-math-only".into()),

@@ -53,6 +53,17 @@ impl ChainEnds {
 }
 
 impl HipDevice {
+    /// Release 7.2 refuses a memset node that crosses from one mapping into the next. A stream takes
+    /// that fill, so the graph is enqueued step by step.
+    fn unless_mapped(&self, address: DevicePtr, error: Error) -> Error {
+        let is_mapped = self.driver().reservations.around(address).is_some();
+        match is_mapped && error.kind() == gpu_core::ErrorKind::InvalidArgument {
+            true => Error::unsupported("a graph that fills several pages of mapped memory")
+                .with_remedy("fill with a kernel, or set STREAMEXEC_NO_VIRTUAL_MEMORY=1"),
+            false => error,
+        }
+    }
+
     /// The graph's first node, which is added as an empty one if there is none.
     ///
     /// # Safety
@@ -117,6 +128,7 @@ unsafe impl RawGraphs for HipDevice {
             RawWork::Fill { to, pattern, count: repeats } => {
                 let fill = fill(to, pattern, repeats);
                 call!(self, "add a fill", hipGraphAddMemsetNode(out, graph, after, count, &fill))
+                    .map_err(|error| self.unless_mapped(to, error))
             }
             RawWork::Graph(child) => {
                 let child = child.as_ptr();

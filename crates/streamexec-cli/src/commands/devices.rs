@@ -4,7 +4,8 @@ use std::fmt;
 
 use anyhow::Result;
 use serde::Serialize;
-use streamexec::{Backend, DeviceInfo, ErrorKind};
+use streamexec::math::{Fft, Matmul};
+use streamexec::{Backend, DeviceInfo, Error, ErrorKind};
 
 use crate::report;
 
@@ -97,7 +98,14 @@ fn survey(backend: &dyn Backend) -> BackendEntry {
     } else {
         Status::Broken
     };
-    let components = backend.components().into_iter().map(|(role, found)| Component {
+    let mut components = backend.components();
+    if !devices.is_empty() {
+        let portable = |error: Error| Ok(format!("the portable kernel, since {error}"));
+        components
+            .push(("matrix products".into(), Matmul::library(backend.name()).or_else(portable)));
+        components.push(("FFTs".into(), Fft::library(backend.name())));
+    }
+    let components = components.into_iter().map(|(role, found)| Component {
         role,
         error: found.as_ref().err().map(ToString::to_string),
         description: found.ok(),
