@@ -11,4 +11,4 @@ mod work;
 
 pub use contest::{Contest, Entrant, Judge, Target};
 pub use table::Table;
-pub use work::{GROUPS, Group, print_load_time, print_traces, serve_as_child};
+pub use work::{GROUPS, Group, print_load_time, print_traces, serve_as_child, serve_math};

@@ -17,11 +17,17 @@ struct Options {
     /// Write this safetensors file and print the seconds to load it, for the same script
     #[arg(long, value_name = "FILE", conflicts_with = "groups")]
     weights: Option<std::path::PathBuf>,
+    /// Time the work that each line of standard input names, for tests/reference/products.py
+    #[arg(long, conflicts_with = "groups")]
+    math: bool,
 }
 
 fn main() -> Result<()> {
     gpu_bench::serve_as_child()?;
-    let Options { groups: wanted, traces, weights } = Options::parse();
+    let Options { groups: wanted, traces, weights, math } = Options::parse();
+    if math {
+        return gpu_bench::serve_math();
+    }
     if let Some(path) = weights {
         return gpu_bench::print_load_time(&path);
     }

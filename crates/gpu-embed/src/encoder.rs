@@ -76,7 +76,10 @@ impl Encoder {
     /// If the batch has more than [`max_rows`](Self::max_rows) rows, or the device fails.
     pub fn embed(&mut self, batch: &Batch) -> Result<Pinned<f32>> {
         ensure!(batch.rows() <= self.max_rows(), "a batch of {} rows is too large", batch.rows());
-        let rows = batch.rows().max(32).next_power_of_two();
+        let rows = match batch.rows().max(32) {
+            rows if self.kernels.is_host => rows.next_multiple_of(32),
+            rows => rows.next_power_of_two(),
+        };
         let program = match self.programs.entry(rows) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {

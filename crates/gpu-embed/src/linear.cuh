@@ -77,9 +77,20 @@ extern "C" __global__ void __launch_bounds__(128) linear_deep(LINEAR_PARAMETERS)
     write(y, pair, bias, row + 8 * warp, column, n, gelu);
 }
 
+#elif defined(__STREAMEXEC_HOST__)
+
+// gpu-math multiplies, and this finishes its result. The grid has one thread for each element.
+template <bool gelu> __global__ void add_bias(real* __restrict__ y, const float* __restrict__ bias) {
+    const int column = blockIdx.x * blockDim.x + threadIdx.x;
+    real* row = y + (size_t)blockIdx.y * gridDim.x * blockDim.x;
+    row[column] = activate(row[column] + bias[column], gelu);
+}
+template __global__ void add_bias<false>(real*, const float*);
+template __global__ void add_bias<true>(real*, const float*);
+
 #else
 
-// A block of 16 by 8 threads makes 32 by 32. Each sum is kept in eight parts, which a CPU vectorises.
+// A block of 16 by 8 threads makes 32 by 32. Each sum is kept in eight parts.
 extern "C" __global__ void linear(LINEAR_PARAMETERS) {
     const size_t row = blockIdx.y * 32 + threadIdx.y * 4, column = blockIdx.x * 32 + threadIdx.x * 2;
     float parts[8][8] = {};
@@ -87,9 +98,6 @@ extern "C" __global__ void linear(LINEAR_PARAMETERS) {
 #pragma unroll
         for (int i = 0; i < 8; i++) {
             const real *a = x + (row + i / 2) * k + at, *b = w + (column + i % 2) * k + at;
-#ifdef __STREAMEXEC_HOST__
-#pragma GCC unroll 1
-#endif
             for (int j = 0; j < 8; j++) parts[i][j] += a[j] * b[j];
         }
 #pragma unroll

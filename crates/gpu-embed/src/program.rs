@@ -1,7 +1,8 @@
 //! Compiles the kernels, and records the encoder.
 
-use streamexec::exec::{Recorded, Recorder, Value};
-use streamexec::{CompileOptions, Device, Grid, Module, Result};
+use streamexec::exec::{Element, Recorded, Recorder, Value};
+use streamexec::math::{Float, Matmul, Matrix};
+use streamexec::{CompileOptions, Device, Grid, Module, Result, f16};
 
 use crate::MAX_TOKENS;
 use crate::config::Config;
@@ -44,14 +45,23 @@ impl Kernels {
     }
 
     /// Records the program from a batch's tokens to its embeddings, of which there is room for
-    /// `rows / 2`. `rows` is a power of two, and at least 32.
+    /// `rows / 2`. `rows` is a multiple of 32, and on a GPU a power of two.
     pub fn record(&self, config: &Config, weights: &Weights, rows: usize) -> Result<Recorded> {
+        let record = if self.is_half { Self::record_as::<f16> } else { Self::record_as::<f32> };
+        record(self, config, weights, rows)
+    }
+
+    fn record_as<T: Element + Float>(
+        &self,
+        config: &Config,
+        weights: &Weights,
+        rows: usize,
+    ) -> Result<Recorded> {
         let (hidden, epsilon) = (config.hidden_size, config.layer_norm_eps);
         let (mut r, (row_lanes, key_lanes)) =
             (Recorder::new(self.module.device()), lanes(self.is_host));
         let (tokens, count) = (r.input::<u32>([4 * rows]), rows as u32);
-        let element_size = if self.is_half { 2 } else { 4 };
-        let matrix = |r: &mut Recorder, width: usize| r.array::<u8>([rows, width * element_size]);
+        let matrix = |r: &mut Recorder, width: usize| r.array::<T>([rows, width]);
         let kernel = |name| self.module.kernel_ref(name);
         // Every thread count is a multiple of the block size, so the kernels need no bounds check.
         let threads = |count: usize| Grid::tiling(count, if self.is_host { 16 } else { 128 });
@@ -60,19 +70,36 @@ impl Kernels {
         // loader has checked each weight's shape. The kernels clamp every index that they read from
         // `tokens`, so any contents of it stay in bounds.
         unsafe {
-            let linear = |r: &mut Recorder, x: Value<u8>, Affine(w, bias): &Affine, gelu: bool| {
-                let (n, k) = (bias.len() / 4, x.len() / rows / element_size);
+            let linear = |r: &mut Recorder, x: Value<T>, Affine(w, bias): &Affine, gelu: bool| {
+                let (n, k) = (bias.len() / 4, x.len() / rows);
+                let y = matrix(r, n);
+                if self.is_host {
+                    let [of_y, of_x] = [n, k].map(|width| Matrix::row_major(rows, width));
+                    Matmul::of(of_y, of_x, Matrix::column_major(k, n)).run(
+                        &mut *r,
+                        y,
+                        x,
+                        w.slice(..)?.cast()?,
+                    )?;
+                    let grid = Grid::new([n / 128, rows], 128);
+                    return r
+                        .launch(
+                            kernel(if gelu { "add_bias<true>" } else { "add_bias<false>" })?,
+                            grid,
+                            (y.write(), bias),
+                        )
+                        .map(|()| y);
+                }
                 let (name, grid) = match (self.is_half, rows >= MANY_ROWS) {
                     (true, true) => ("linear_wide", Grid::new([n / 128, rows / 64], 128)),
                     (true, false) => ("linear_deep", Grid::new([n / 8, rows / 32], 128)),
                     (false, _) => ("linear", Grid::new([n / 32, rows / 32], [16, 8])),
                 };
-                let y = matrix(r, n);
                 r.launch(kernel(name)?, grid, (y.write(), x, w, bias, n as u32, k as u32, gelu))
                     .map(|()| y)
             };
             let add_and_norm =
-                |r: &mut Recorder, a: Value<u8>, b: Value<u8>, Affine(scale, bias): &Affine| {
+                |r: &mut Recorder, a: Value<T>, b: Value<T>, Affine(scale, bias): &Affine| {
                     let (y, grid) = (matrix(r, hidden), threads(rows * row_lanes));
                     r.launch(kernel("add_and_norm")?, grid, (y.write(), a, b, scale, bias, epsilon))
                         .map(|()| y)

@@ -27,6 +27,7 @@ const FILES: &[&str] = &[
     "crates/examples/kernels/photo.cu",
     "tests/reference/allocator.py",
     "tests/reference/photo.py",
+    "tests/reference/products.py",
     "tests/reference/compilers.py",
     "tests/reference/gradients.py",
     "tests/reference/dlpack.py",

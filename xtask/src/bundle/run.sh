@@ -8,9 +8,9 @@
 #   photo      a photograph's blur and histogram against SciPy and NumPy, on each backend
 #   examples   each example, and the conjugate gradients against SciPy
 #   compilers  a Triton cubin and nvcc's fatbins against NumPy
-#   neighbours a second process, cuBLAS through cudarc, and PyTorch through DLPack
+#   neighbours a second process, cuBLAS in graphs and between dependent launches, and PyTorch through DLPack
 #   ranks      two NCCL ranks on one GPU: their tests, the heat solver under torchrun, and their ratios
-#   bench      the ratios beside the bare driver and cudarc, and the allocator beside PyTorch's
+#   bench      the ratios beside the bare driver and cudarc, and the allocator and gpu-math beside PyTorch
 #   criterion  the same work, with criterion's statistics
 #   embed      gpu-embed beside sentence-transformers; MODEL is the full path of the model's folder
 # With no step, all but the last two.
@@ -39,6 +39,7 @@ step_tests() {
         done
         check env STREAMEXEC_NO_VIRTUAL_MEMORY=1 tests/gpu-"$vendor".conformance --quiet \
             --include-ignored --skip ::skipped --skip language::
+        check tests/gpu-math.math --quiet --ignored "$vendor"::
         check env STREAMEXEC_DEVICE="$vendor":0 tests/gpu-capi.c --quiet
     done
 }
@@ -78,6 +79,8 @@ step_neighbours() {
     for program in tests/gpu-bench.*; do
         check "$program" --quiet --include-ignored
     done
+    check tests/gpu-bench.engines --quiet --include-ignored
+    check tests/gpu-bench.dependent --quiet --include-ignored --test-threads 1
     check python3 dlpack.py ./libpython_extension.so torch
 }
 
@@ -110,6 +113,7 @@ step_compilers() {
 step_bench() {
     check ./gpu-bench
     check python3 allocator.py ./gpu-bench
+    check python3 products.py ./gpu-bench torch
 }
 
 step_criterion() {

@@ -12,6 +12,7 @@ mod graphs;
 mod host;
 mod launch;
 mod lookup;
+mod math;
 mod pipeline;
 mod pocl;
 mod streams;
@@ -23,6 +24,7 @@ pub use files::print_load_time;
 pub use fragments::print_traces;
 use gpu_core::Backend;
 use gpu_cuda::CudaBackend;
+pub use math::serve_math;
 
 use crate::Judge;
 use crate::peers::Gpu;
@@ -42,6 +44,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "c-abi", work: Work::Gpu(c_abi::measure) },
     Group { name: "exec", work: Work::Gpu(exec::measure) },
     Group { name: "graphs", work: Work::Gpu(graphs::measure) },
+    Group { name: "math", work: Work::Gpu(math::measure) },
     Group { name: "collectives", work: Work::WhenNamed(collectives::measure) },
     Group { name: "host", work: Work::Anywhere(host::measure) },
     Group { name: "pocl", work: Work::WhenNamed(pocl::measure) },

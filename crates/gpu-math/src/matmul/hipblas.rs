@@ -40,8 +40,8 @@ impl Handles {
             // SAFETY: it writes one handle, and the device is current.
             call!("set up hipBLAS", unsafe { (blas.hipblasCreate)(&mut handle) })?;
         }
-        // SAFETY: the handle and the stream are live.
         let chosen =
+            // SAFETY: the handle and the stream are live.
             call!("set up hipBLAS", unsafe { (blas.hipblasSetStream)(handle, stream.as_ptr()) });
         let outcome = chosen.and_then(|()| work(handle));
         lock(&self.of_streams).insert(stream, Handle(handle));
