@@ -47,7 +47,6 @@ def main() -> None:
     session = runtime.InferenceSession(hub.hf_hub_download(model, "onnx/model.onnx"))
     tokenizer = tokenizers.Tokenizer.from_file(hub.hf_hub_download(model, "tokenizer.json"))
     tokenizer.no_padding()
-    tokenizer.no_padding()
     tokenizer.enable_truncation(256)
     with tempfile.TemporaryDirectory() as folder:
         text, out, times = Path(folder, "lines.txt"), Path(folder, "out.npy"), []

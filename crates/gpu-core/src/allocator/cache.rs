@@ -274,6 +274,11 @@ impl Cache {
         list.put(block, entry, &mut self.pool.lock())
     }
 
+    /// Makes room in a list's queue for a block of that size.
+    pub(crate) fn make_room<T: Parked>(&self, list: &Arc<FreeList<T>>, size: usize) {
+        list.make_room(size, &mut self.pool.lock());
+    }
+
     /// Takes back all that a free list holds, for good.
     pub(crate) fn close<T: Parked>(&self, list: &FreeList<T>) {
         list.close(&mut self.pool.lock());

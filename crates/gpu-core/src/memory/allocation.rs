@@ -193,14 +193,30 @@ impl Allocation {
     #[inline]
     pub(super) fn retire(self: Arc<Self>) {
         if let Origin::Cache(Loan::Cached(block), Some(list)) = &self.origin
-            && self.usage.is_leased_to(list.stream)
             && !self.device.context().is_forked()
         {
             let (block, list) = (*block, Arc::clone(list));
-            if let Err(this) = list.try_put(&block, self) {
+            if !self.usage.is_leased_to(list.stream) {
+                self.hand_back(&block, &list);
+            } else if let Err(this) = list.try_put(&block, self) {
                 let device = this.device.clone();
                 drop(device.cache(Space::Device).park(&list, &block, this));
             }
+        }
+    }
+
+    /// Queues a small allocation that other streams have used. If that fails it is dropped, and so
+    /// goes to the pool.
+    #[inline(never)]
+    fn hand_back(self: Arc<Self>, block: &Block, list: &Arc<StreamFreeList>) {
+        if !StreamFreeList::queues(block.size) {
+            return;
+        }
+        let others =
+            self.usage.all_work().into_iter().filter(|it| it.timeline.id != list.stream).collect();
+        if let Err((this, others)) = list.try_hand(block, self, others) {
+            this.device.cache(Space::Device).make_room(list, block.size);
+            drop(list.try_hand(block, this, others));
         }
     }
 
