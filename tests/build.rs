@@ -1,4 +1,4 @@
-//! Builds the stand-in drivers as shared libraries in `OUT_DIR`.
+//! Builds the stand-in drivers as shared libraries in `OUT_DIR`, and the bindings of `typed/`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -31,6 +31,10 @@ const STAYS: &str = "-Wl,-z,nodelete";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=stand-in");
+    let typed = streamexec::Embed::new("typed/kernels.cu");
+    typed.clone().with_source().bindings("typed")?;
+    let options = streamexec::CompileOptions::new().instantiate("sets::scale<long long, -3>");
+    typed.options(options).target_if_available("host").bindings("instances")?;
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
     }

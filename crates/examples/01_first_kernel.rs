@@ -1,14 +1,18 @@
-//! Compiles a kernel, runs it on the best device there is, and reads the result.
+//! Runs a kernel on the best device there is, and reads the result.
 
 use streamexec::Grid;
 
+// `build.rs` writes a function for each kernel of `kernels/saxpy.cu`.
+mod kernels {
+    streamexec::bindings!("saxpy");
+}
+
 fn main() -> streamexec::Result<()> {
     let device = streamexec::default_device()?;
-    let saxpy = device.compile(include_str!("kernels/saxpy.cu"))?.kernel("saxpy")?;
     let stream = device.stream()?;
     let (x, mut y) = (stream.upload(&[1.0f32; 1000])?, stream.upload(&[2.0f32; 1000])?);
     // SAFETY: saxpy touches only the first n elements, and writes only y.
-    unsafe { stream.launch(&saxpy, Grid::covering(1000), (&mut y, &x, 3.0f32, 1000u32))? };
+    unsafe { kernels::saxpy(&stream, Grid::covering(1000), &mut y, &x, 3.0, 1000)? };
     assert_eq!(stream.download(&y)?, [5.0; 1000]);
     println!("saxpy ran on {}", device.info().name);
     Ok(())

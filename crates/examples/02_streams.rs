@@ -3,11 +3,14 @@
 
 use streamexec::Grid;
 
+mod kernels {
+    streamexec::bindings!("saxpy");
+}
+
 const CHUNK: usize = 1 << 16;
 
 fn main() -> streamexec::Result<()> {
     let device = streamexec::default_device()?;
-    let saxpy = device.compile(include_str!("kernels/saxpy.cu"))?.kernel("saxpy")?;
     let [up, work, down] = [device.stream()?, device.stream()?, device.stream()?];
     let input = device.pinned_from(&vec![1.0f32; 8 * CHUNK])?;
     let mut output = device.alloc_pinned::<f32>(input.len())?;
@@ -16,7 +19,7 @@ fn main() -> streamexec::Result<()> {
         let (mut x, mut y) = (up.alloc(CHUNK)?, work.zeros(CHUNK)?);
         up.copy(&mut x, input.slice(range.clone())?)?;
         // SAFETY: saxpy touches only the first n elements, and writes only y.
-        unsafe { work.launch(&saxpy, Grid::covering(CHUNK), (&mut y, &x, 2.0f32, CHUNK as u32))? };
+        unsafe { kernels::saxpy(&work, Grid::covering(CHUNK), &mut y, &x, 2.0, CHUNK as u32)? };
         down.copy(output.slice_mut(range)?, &y)?;
         // x and y are dropped here, and their memory is reused only after this work.
     }

@@ -2,9 +2,12 @@
 
 use streamexec::Grid;
 
+mod kernels {
+    streamexec::bindings!("saxpy");
+}
+
 fn main() -> streamexec::Result<()> {
     let device = streamexec::default_device()?;
-    let saxpy = device.compile(include_str!("kernels/saxpy.cu"))?.kernel("saxpy")?;
     let stream = device.stream()?;
     let (x, mut y) = (stream.upload(&[1.0f32; 256])?, stream.zeros::<f32>(256)?);
 
@@ -12,7 +15,7 @@ fn main() -> streamexec::Result<()> {
     // SAFETY: saxpy touches only the first n elements and writes only y, whatever they hold.
     let graph = unsafe {
         for _ in 0..100 {
-            capture.stream().launch(&saxpy, Grid::covering(256), (&mut y, &x, 1.0f32, 256u32))?;
+            kernels::saxpy(capture.stream(), Grid::covering(256), &mut y, &x, 1.0, 256)?;
         }
         capture.finish()?
     };

@@ -9,35 +9,36 @@ use streamexec::bytemuck::{cast_slice, pod_read_unaligned};
 use streamexec::exec::{Alias, Array, Executable, Recorded, Recorder};
 use streamexec::{Device, Grid};
 
+mod kernels {
+    streamexec::bindings!("gradients");
+}
+
 /// Records the whole solver. Each turn of its loop updates the solution `x`, the residual `r`, the
 /// search direction `p` and the residual's squared norm `rr` in place. The device decides when to
 /// stop, so the host launches one graph and waits once.
 fn record_solver(device: &Device, side: i32, goal: f64) -> streamexec::Result<Recorded> {
-    let module = device.compile(include_str!("kernels/gradients.cu"))?;
     let (n, mut solver) = (side * side, Recorder::new(device));
     let [x, r, p] = [(); 3].map(|()| solver.input::<f64>([n as usize]));
     let (rr, ap) = (solver.input::<f64>([1]), solver.array::<f64>([n as usize]));
     let (pap, next_rr) = (solver.array::<f64>([1]), solver.array::<f64>([1]));
     let [goes_on, steps] = [(); 2].map(|()| solver.array::<u32>([1]));
-    let (grid, kernel) = (Grid::new((n / 4096).clamp(1, 1024), 256), |name| module.kernel(name));
+    let grid = Grid::new((n / 4096).clamp(1, 1024), 256);
 
     solver.fill(goes_on, 1)?;
     solver.fill(steps, 0)?;
     solver.repeat_while(goes_on, 100 * side as u32, |step| {
         step.fill(pap, 0.0)?;
         step.fill(next_rr, 0.0)?;
-        // SAFETY: each kernel keeps within n elements of each vector, whatever they hold, and
-        // writes only the arguments that are marked so.
+        // SAFETY: each kernel keeps within n elements of each vector, whatever they hold.
         unsafe {
-            step.launch(&kernel("apply")?, grid, (ap.write(), p, side))?;
-            step.launch(&kernel("dot")?, grid, (pap.write(), p, ap, n))?;
+            kernels::apply(&mut *step, grid, ap, p, side)?;
+            kernels::dot(&mut *step, grid, pap, p, ap, n)?;
             // Neither of these two touches what the other writes, so they can overlap.
-            step.launch(&kernel("advance")?, grid, (x.write(), p, 1.0f64, rr, pap, n))?;
-            step.launch(&kernel("advance")?, grid, (r.write(), ap, -1.0f64, rr, pap, n))?;
-            step.launch(&kernel("dot")?, grid, (next_rr.write(), r, r, n))?;
-            step.launch(&kernel("turn")?, grid, (p.write(), r, next_rr, rr, n))?;
-            let args = (goes_on.write(), steps.write(), rr.write(), next_rr, goal);
-            step.launch(&kernel("finish")?, Grid::new(1, 1), args)
+            kernels::advance(&mut *step, grid, x, p, 1.0, rr, pap, n)?;
+            kernels::advance(&mut *step, grid, r, ap, -1.0, rr, pap, n)?;
+            kernels::dot(&mut *step, grid, next_rr, r, r, n)?;
+            kernels::turn(&mut *step, grid, p, r, next_rr, rr, n)?;
+            kernels::finish(step, Grid::new(1, 1), goes_on, steps, rr, next_rr, goal)
         }
     })?;
     let aliases = [0, 1, 2, 3].map(|at| Alias::must([at], [at]));

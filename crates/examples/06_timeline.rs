@@ -5,23 +5,24 @@ use std::sync::Arc;
 use gpu_trace::Timeline;
 use streamexec::Grid;
 
+mod kernels {
+    streamexec::bindings!("saxpy");
+}
+
 const CHUNK: usize = 1 << 20;
 
 fn main() -> anyhow::Result<()> {
     let device = streamexec::default_device()?;
-    let saxpy = device.compile(include_str!("kernels/saxpy.cu"))?.kernel("saxpy")?;
     let [up, work, down] = [device.stream()?, device.stream()?, device.stream()?];
     let (input, mut output) =
         (device.pinned_from(&vec![1.0f32; CHUNK])?, device.alloc_pinned(CHUNK)?);
+    let x = work.zeros(CHUNK)?;
     let mut pipeline = || {
         for _ in 0..6 {
             let mut y = up.alloc::<f32>(CHUNK)?;
             up.copy(&mut y, &input)?;
-            let x = y.address();
             // SAFETY: each of the first n threads reads and writes its own element of y.
-            unsafe {
-                work.launch(&saxpy, Grid::covering(CHUNK), (&mut y, x, 2.0f32, CHUNK as u32))?
-            };
+            unsafe { kernels::saxpy(&work, Grid::covering(CHUNK), &mut y, &x, 2.0, CHUNK as u32)? };
             down.copy(&mut output, &y)?;
         }
         down.synchronize()

@@ -8,6 +8,10 @@ use anyhow::{Result, ensure};
 use streamexec::collectives::{Communicator, Options, Placement, Reduction};
 use streamexec::{Buffer, Grid, Stream};
 
+mod kernels {
+    streamexec::bindings!("heat");
+}
+
 const SIDE: usize = 240;
 /// The number of steps between two checks of the residual.
 const STEPS: usize = 50;
@@ -40,8 +44,7 @@ fn main() -> Result<()> {
     let place = Placement::from_env()?;
     ensure!(SIDE.is_multiple_of(place.size()), "the ranks do not divide {SIDE} rows");
     let (device, rows) = (streamexec::local_device(place.local_rank())?, SIDE / place.size());
-    let (stream, flow) =
-        (device.stream()?, device.compile(include_str!("kernels/heat.cu"))?.kernel("flow")?);
+    let stream = device.stream()?;
     // SAFETY: every rank runs this program, and all stop at the same residual.
     let world = unsafe { Options::new().join(&device, &place) }?;
 
@@ -54,10 +57,12 @@ fn main() -> Result<()> {
     capture.stream().fill(&mut residual, 0)?;
     for step in 1..=STEPS {
         exchange(&world, capture.stream(), &mut now)?;
-        let args =
-            (&mut next, &now, (step == STEPS).then_some(&mut residual), SIDE as i32, rows as i32);
+        let change = (step == STEPS).then(|| residual.slice_mut(..)).transpose()?;
+        let grid = Grid::covering(rows * SIDE);
         // SAFETY: it reads the band with its halos, and writes only the next band and the residual.
-        unsafe { capture.stream().launch(&flow, Grid::covering(rows * SIDE), args) }?;
+        unsafe {
+            kernels::flow(capture.stream(), grid, &mut next, &now, change, SIDE as i32, rows as i32)
+        }?;
         std::mem::swap(&mut now, &mut next);
     }
     world.all_reduce_in_place(&mut residual, Reduction::Max).queue(capture.stream())?;

@@ -1,6 +1,10 @@
-//! Compiles the kernel of `03_ahead_of_time`.
+//! Compiles the examples' kernels, and writes a Rust function for each.
+
+use streamexec::Embed;
 
 fn main() -> streamexec::Result<()> {
     // A shipped program adds its GPUs, as in `.target("sm_90")`, which needs their compilers here.
-    streamexec::Embed::new("kernels/saxpy.cu").target("host").with_source().write("saxpy")
+    Embed::new("kernels/saxpy.cu").target("host").with_source().bindings("saxpy")?;
+    Embed::new("kernels/gradients.cu").with_source().bindings("gradients")?;
+    Embed::new("kernels/heat.cu").with_source().bindings("heat")
 }

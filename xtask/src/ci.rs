@@ -70,10 +70,15 @@ fn facade(feature: &str) -> Result<()> {
 
 /// Runs the tests of a backend that need its vendor's real libraries, each given with its role.
 fn with_libraries(package: &str, libraries: &[(&str, VendorLibrary)]) -> Result<()> {
-    let mut test = workspace::cargo();
-    test.args(["test", "--package", package, "--test=compile", "--", "--ignored"]);
-    for (role, library) in libraries {
-        test.env(format!("STREAMEXEC_{role}_LIBRARY"), library.fetch()?);
+    let typed = package.replace('-', "_");
+    let suites = [(package, "compile", ""), ("streamexec-tests", "typed", &typed)];
+    for (package, suite, filter) in suites {
+        let mut test = workspace::cargo();
+        test.args(["test", "--package", package, "--test", suite, "--", "--ignored", filter]);
+        for (role, library) in libraries {
+            test.env(format!("STREAMEXEC_{role}_LIBRARY"), library.fetch()?);
+        }
+        workspace::run(test.env("STREAMEXEC_CACHE_MIB", "0"))?;
     }
-    workspace::run(test.env("STREAMEXEC_CACHE_MIB", "0"))
+    Ok(())
 }

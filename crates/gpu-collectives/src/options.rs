@@ -70,7 +70,7 @@ impl Options {
             );
         }
         let id = rendezvous::share(place, self.patience, || Id::new(device))?;
-        // SAFETY: the caller's promise, and the id is the one that rank 0 has just made.
+        // SAFETY: all ranks will enqueue the same collectives, and the id is the one that rank 0 has just made.
         unsafe { self.join_by_id(device, &id, rank, size) }
     }
 
@@ -89,7 +89,7 @@ impl Options {
         if rank >= size || i32::try_from(size).is_err() {
             return Err(invalid(format!("there is no rank {rank} of {size}")));
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: all ranks will enqueue the same collectives, with the same lengths.
         let engine = unsafe { nccl::join(device, id, rank, size, self.patience) }?;
         Communicator::new(device, engine, rank, size)
     }
@@ -114,7 +114,7 @@ impl Options {
         let lost = || Error::new(ErrorKind::Other, "a thread to join a communicator has failed");
         thread::scope(|scope| {
             let start = |(rank, device)| {
-                // SAFETY: the caller's promise.
+                // SAFETY: all these ranks will enqueue the same collectives, with the same lengths.
                 let join = move || unsafe { self.join_by_id(device, id, rank, devices.len()) };
                 thread::Builder::new().spawn_scoped(scope, join)
             };

@@ -110,6 +110,7 @@ fn small_uploads_on_a_held_stream_do_not_take_the_staging_of_others(device: &Dev
         streams.held.upload_into(slow.slice_mut(..1)?, &[round])?;
         streams.free.upload_into(&mut quick, &data)?;
     }
+    streams.free.synchronize()?;
     // With these, the held stream has most of the staging memory.
     (0..14).try_for_each(|_| streams.held.upload_into(&mut slow, &data))?;
     (0..8).try_for_each(|_| streams.free.upload_into(&mut quick, &data))?;

@@ -70,8 +70,9 @@ __device__ __forceinline__ void norm(real* y, float* x, const float* scale, cons
     }
 }
 
-extern "C" __global__ void look_up(real* y, const Token* tokens, const real* words, const float* positions,
+extern "C" __global__ void look_up(real* y, const unsigned* batch, const real* words, const float* positions,
                                    const float* scale, const float* bias, float epsilon) {
+    const Token* tokens = (const Token*)batch;
     const Token token = tokens[own_row()];
     float x[PER_LANE] = {};
     add_row(x, words + (size_t)min(token.id, WORDS - 1u) * HIDDEN);
@@ -88,7 +89,8 @@ extern "C" __global__ void add_and_norm(real* y, const real* a, const real* b, c
 }
 
 // KEY_LANES threads share one head of one row. Each keeps a running softmax of its own keys.
-extern "C" __global__ void attend(real* y, const real* qkv, const Token* tokens, unsigned rows) {
+extern "C" __global__ void attend(real* y, const real* qkv, const unsigned* batch, unsigned rows) {
+    const Token* tokens = (const Token*)batch;
     const unsigned lane = thread() % KEY_LANES, head = thread() / KEY_LANES % HEADS;
     const size_t row = thread() / KEY_LANES / HEADS;
     const Span keys = tokens[row].sentence;
@@ -120,7 +122,8 @@ extern "C" __global__ void attend(real* y, const real* qkv, const Token* tokens,
 }
 
 // Mean pooling. The result is normalised, so the sum of a sentence's rows serves in place of the mean.
-extern "C" __global__ void pool(float* y, const real* x, const Token* tokens, unsigned rows) {
+extern "C" __global__ void pool(float* y, const real* x, const unsigned* batch, unsigned rows) {
+    const Token* tokens = (const Token*)batch;
     const Span sentence = ((const Span*)(tokens + rows))[own_row()];
     float sum[PER_LANE] = {}, squares = 0;
     for (size_t row = sentence.start; row < min(sentence.end, rows); row++) add_row(sum, x + row * HIDDEN);

@@ -4,12 +4,22 @@
 #define LINEAR_PARAMETERS                                                                    \
     real *__restrict__ y, const real *__restrict__ x, const real *__restrict__ w,            \
         const float *__restrict__ bias, unsigned n, unsigned k, bool gelu
+#define BIAS_PARAMETERS real *__restrict__ y, const float *__restrict__ bias
 
 __device__ __forceinline__ float activate(float value, bool gelu) {
     return gelu ? 0.5f * value * (1 + erff(value * 0.70710678f)) : value;
 }
 
-#if TENSOR_CORES
+#ifdef BINDINGS
+
+// build.rs needs the types of every kernel below, from a compiler that may not know PTX.
+extern "C" __global__ void linear_wide(LINEAR_PARAMETERS) {}
+extern "C" __global__ void linear_deep(LINEAR_PARAMETERS) {}
+extern "C" __global__ void linear(LINEAR_PARAMETERS) {}
+extern "C" __global__ void add_bias(BIAS_PARAMETERS) {}
+extern "C" __global__ void add_bias_and_gelu(BIAS_PARAMETERS) {}
+
+#elif TENSOR_CORES
 
 __device__ __forceinline__ void mma(float* sums, unsigned a0, unsigned a1, unsigned a2, unsigned a3,
                                     unsigned b0, unsigned b1) {
@@ -80,13 +90,13 @@ extern "C" __global__ void __launch_bounds__(128) linear_deep(LINEAR_PARAMETERS)
 #elif defined(__STREAMEXEC_HOST__)
 
 // gpu-math multiplies, and this finishes its result. The grid has one thread for each element.
-template <bool gelu> __global__ void add_bias(real* __restrict__ y, const float* __restrict__ bias) {
+template <bool gelu> __device__ __forceinline__ void finish(BIAS_PARAMETERS) {
     const int column = blockIdx.x * blockDim.x + threadIdx.x;
     real* row = y + (size_t)blockIdx.y * gridDim.x * blockDim.x;
     row[column] = activate(row[column] + bias[column], gelu);
 }
-template __global__ void add_bias<false>(real*, const float*);
-template __global__ void add_bias<true>(real*, const float*);
+extern "C" __global__ void add_bias(BIAS_PARAMETERS) { finish<false>(y, bias); }
+extern "C" __global__ void add_bias_and_gelu(BIAS_PARAMETERS) { finish<true>(y, bias); }
 
 #else
 

@@ -82,7 +82,7 @@ impl HostDevice {
     /// # Safety
     /// As for [`Queue::push`].
     unsafe fn submit(&self, stream: RawStream, work: Work) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the work's memory stays valid until it has run, and running it is sound.
         unsafe { self.submit_all(stream, [work]) }
     }
 
@@ -95,7 +95,7 @@ impl HostDevice {
     ) -> Result<()> {
         self.executor.check()?;
         let queue = self.queue(stream)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: each piece's memory stays valid until it has run, and running it is sound.
         all.into_iter().for_each(|work| unsafe { queue.push(Task::Work(work)) });
         Ok(())
     }
@@ -104,7 +104,7 @@ impl HostDevice {
     /// The kernel is live, and the arguments match its parameters.
     pub(crate) unsafe fn prepare(&self, launch: &RawLaunch<'_>) -> Result<Launch> {
         let kernel = launch.kernel.as_ptr::<Kernel>().cast_const();
-        // SAFETY: the caller's promise, and the handle points into an `Arc` that its module holds.
+        // SAFETY: the arguments match the kernel, whose handle points into an `Arc` that its module holds.
         unsafe {
             Arc::increment_strong_count(kernel);
             Launch::new(Arc::from_raw(kernel), launch, self.info.processors, self.ledger())
@@ -233,7 +233,7 @@ unsafe impl RawDevice for HostDevice {
     }
 
     unsafe fn copy(&self, stream: RawStream, to: Place, from: Place, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: both ranges stay valid until the stream has made the copy.
         unsafe { self.submit(stream, Work::Transfer(Transfer::new(to, from, len))) }
     }
 
@@ -244,7 +244,7 @@ unsafe impl RawDevice for HostDevice {
         from: Place,
         rows: Rows,
     ) -> Result<bool> {
-        // SAFETY: the caller's promise.
+        // SAFETY: every row stays valid until the stream has made the copy.
         unsafe { self.submit(stream, Work::Transfer(Transfer::pitched(to, from, rows))) }?;
         Ok(true)
     }
@@ -256,7 +256,7 @@ unsafe impl RawDevice for HostDevice {
         pattern: Pattern,
         count: usize,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the range stays valid until the stream has filled it.
         unsafe { self.submit(stream, Work::Fill(Fill { to, pattern, count })) }
     }
 
@@ -279,7 +279,7 @@ unsafe impl RawDevice for HostDevice {
     }
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<LoadedModule> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the image is a compiler's unchanged output.
         let module = unsafe { Module::load(image, self.ledger().is_some()) }?;
         let (kernels, globals) = module.symbols();
         let mut loaded = LoadedModule::new(RawModule::from_ptr(Box::into_raw(Box::new(module))));
@@ -337,7 +337,7 @@ unsafe impl RawDevice for HostDevice {
         from: (&dyn RawDevice, DevicePtr),
         len: usize,
     ) -> Result<()> {
-        // SAFETY: the caller's promise; all host devices share one address space.
+        // SAFETY: both ranges stay valid until the copy, and all host devices share one address space.
         unsafe { self.copy(stream, Place::Device(to.1), Place::Device(from.1), len) }
     }
 

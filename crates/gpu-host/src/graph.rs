@@ -26,7 +26,7 @@ impl HostDevice {
     unsafe fn recipe(&self, work: &RawWork<'_>) -> Result<Recipe> {
         Ok(match *work {
             RawWork::Launch(ref launch) => {
-                // SAFETY: the caller's promise.
+                // SAFETY: the kernel is live and the arguments match it, since the work could be enqueued.
                 let launch = unsafe { self.prepare(launch) }?;
                 Arc::new(move || Work::Launch(launch.clone()))
             }

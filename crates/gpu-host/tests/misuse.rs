@@ -61,7 +61,7 @@ impl Slow {
     /// # Safety
     /// The stream is a live one of the device.
     unsafe fn queue_on(self, device: &dyn RawDevice, stream: RawStream) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is live.
         unsafe { device.callback(stream, Box::new(|_| self.run())) }
     }
 }
@@ -76,7 +76,7 @@ impl Call for Slow {
     }
 
     unsafe fn queue(&self, device: &dyn RawDevice, stream: RawStream, _: &[u64]) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is live.
         unsafe { self.clone().queue_on(device, stream) }.map(|()| panic_twice())
     }
 }

@@ -5,6 +5,8 @@ use std::{env, fs};
 
 use gpu_core::{CompileOptions, Error, ErrorKind, Result};
 
+use crate::binder;
+
 /// The variables that choose a compiler or its headers, by how the target's name starts.
 const VARIABLES: [(&[&str], &str); 4] = [
     (&["host"], "CXX CXXFLAGS HOST_CXXFLAGS PATH COMPILER_PATH GCC_EXEC_PREFIX"),
@@ -48,13 +50,14 @@ pub struct Embed {
     /// Each target, and whether a missing compiler for it fails the build.
     targets: Vec<(String, bool)>,
     keeps_source: bool,
+    has_bindings: bool,
 }
 
 impl Embed {
     /// Starts with a UTF-8 source file, whose own folder is searched for what it includes.
     pub fn new(file: impl Into<PathBuf>) -> Self {
         let (options, targets) = Default::default();
-        Self { file: file.into(), options, targets, keeps_source: false }
+        Self { file: file.into(), options, targets, keeps_source: false, has_bindings: false }
     }
 
     /// Sets the compiler's options.
@@ -100,6 +103,18 @@ impl Embed {
         Ok(())
     }
 
+    /// Like [`write`](Self::write), and adds a Rust function for each kernel, which
+    /// [`bindings!`](crate::bindings!) brings into the program.
+    ///
+    /// The types come from the compiler of the first target that has one, or else from whichever of
+    /// the three is installed. Name template instances with [`CompileOptions::instantiate`].
+    ///
+    /// # Errors
+    /// Those of `write` and of [`bindings`](crate::bindings()).
+    pub fn bindings(&self, name: &str) -> Result<()> {
+        Self { has_bindings: true, ..self.clone() }.write(name)
+    }
+
     /// Writes the files, and returns the directives to print for Cargo.
     fn write_to(&self, out: &Path, name: &str, is_cross: bool) -> Result<Vec<String>> {
         let file = self.file.display().to_string();
@@ -125,7 +140,7 @@ impl Embed {
             fs::write(out.join(&part), bytes).map_err(|error| failure("write", out, error))?;
             Ok(format!("{macro_name}!({part:?})"))
         };
-        let mut images = Vec::new();
+        let (mut images, mut first) = (Vec::new(), None);
         for (target, is_needed) in &self.targets {
             let baseline = (target == "host").then_some("host:baseline");
             for target in [target.as_str()].into_iter().chain(baseline) {
@@ -147,6 +162,7 @@ impl Embed {
                                 .map(|file| watch(file)),
                         );
                         images.push(save("include_bytes", &image.bytes)?);
+                        first.get_or_insert((target, image));
                     }
                     Err(error) if !is_needed && error.kind() == ErrorKind::Unavailable => {
                         let cause = error.message().lines().next().unwrap_or_default();
@@ -156,12 +172,18 @@ impl Embed {
                 }
             }
         }
+        let mut targets: Vec<_> = self.targets.iter().map(|(target, _)| &**target).collect();
+        if self.has_bindings {
+            let (target, image) =
+                first.map_or_else(|| binder::compile_with_any(&source, &options), Ok)?;
+            lines.extend(image.inputs.iter().filter(|file| file.is_file()).map(|file| watch(file)));
+            targets.push(target);
+            let code = binder::generate(&source, &options, target, &image)?;
+            let path = out.join(format!("{name}.bindings.rs"));
+            fs::write(&path, code).map_err(|error| failure("write", &path, error))?;
+        }
         for (starts, variables) in VARIABLES {
-            if self
-                .targets
-                .iter()
-                .any(|(target, _)| starts.iter().any(|start| target.starts_with(start)))
-            {
+            if targets.iter().any(|target| starts.iter().any(|start| target.starts_with(start))) {
                 lines.extend(
                     variables.split(' ').map(|name| format!("rerun-if-env-changed={name}")),
                 );

@@ -42,11 +42,13 @@
 //! | `math` | Matrix products, FFTs and random numbers. |
 //! | `half` | `f16` and `bf16` as buffer elements and kernel arguments. |
 
+mod binder;
 mod choice;
 mod compile;
 mod embed;
 mod registry;
 
+pub use binder::bindings;
 pub use choice::{default_device, device, local_device};
 pub use compile::compile;
 pub use embed::Embed;
@@ -70,3 +72,5 @@ pub use gpu_math as math;
 #[cfg(feature = "pjrt")]
 pub use gpu_pjrt as pjrt;
 pub use registry::{backends, register_backend};
+#[doc(hidden)]
+pub use static_assertions;

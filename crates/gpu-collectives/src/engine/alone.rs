@@ -25,7 +25,7 @@ impl Engine for Alone {
         let copies = received.zip(sent).chain(others.iter().map(|it| (&it.to, &it.from)));
         copies.filter(|(to, from)| to != from).try_for_each(|(to, from)| {
             let place = |address| Place::Device(DevicePtr(address));
-            // SAFETY: the caller's promise. With one rank, both sides have one length.
+            // SAFETY: both sides stay valid until the copy, and with one rank they have one length.
             unsafe { raw.copy(on, place(to.start), place(from.start), len(to)) }
         })
     }

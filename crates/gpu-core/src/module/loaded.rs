@@ -1,14 +1,14 @@
 //! A module on a device.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
 use super::code::{Code, Variable};
 use super::grow_map::GrowMap;
 use super::lent::{Lent, OnDevice};
-use super::names::Names;
+use super::names::{Names, demangled};
 use super::registry::Registry;
 use crate::allocator::Address;
 use crate::contract::RawDevice;
@@ -16,6 +16,7 @@ use crate::driver::Keeper;
 use crate::instrument::{Traced, Work};
 use crate::memory::{Allocation, Origin};
 use crate::order::Frees;
+use crate::value::c_type::CType;
 use crate::value::{LoadedModule, RawModule};
 use crate::{CompileOptions, Device, Error, ErrorKind, Image, Kernel, Refused, Result, View};
 
@@ -45,6 +46,8 @@ pub(super) struct Loaded {
     code: Arc<Code>,
     log: String,
     instantiations: Vec<(String, String)>,
+    /// What it was compiled from, if it was compiled here.
+    pub(super) source: OnceLock<(String, CompileOptions)>,
     kernel_names: Names,
     global_names: Names,
     /// By the name that was asked for.
@@ -99,7 +102,7 @@ impl Device {
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
         let image = self.run_compiler(options, |raw| raw.compile_to_load(source, options))?;
         // SAFETY: it is the compiler's own output, which by its contract runs nothing on loading.
-        unsafe { self.load(&image) }
+        unsafe { self.load(&image) }.map(|module| module.compiled_from(source, options))
     }
 
     /// Compiles for this device, and returns the code without loading it. [`load`](Self::load) has
@@ -178,6 +181,7 @@ impl Module {
             code,
             log: log.to_owned(),
             instantiations: instantiations.to_vec(),
+            source: OnceLock::new(),
             kernel_names: Names::new(module.kernels),
             global_names: Names::new(module.globals),
             kernels: GrowMap::default(),
@@ -268,7 +272,8 @@ impl Module {
         // SAFETY: `code` keeps the module loaded. The kernel is reached only through a `Module`,
         // which has a handle of the device.
         let find = || unsafe {
-            let found = driver.call(|raw| raw.kernel(code.raw, symbol))?;
+            let mut found = driver.call(|raw| raw.kernel(code.raw, symbol))?;
+            found.1.types = CType::parse_params(&demangled(symbol));
             Ok(Lent::new(Kernel::new(&self.device, code, [name, symbol], found)))
         };
         Ok(kernels.get_or_make(name.to_owned(), find)?)

@@ -2,9 +2,13 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
-/// The symbols of one kind in a module, with how the source spells each.
-pub(super) struct Names(Vec<Name>);
+use crate::value::c_type::CType;
 
+/// The symbols of one kind in a module, with how the source spells each.
+#[derive(Debug)]
+pub struct Names(Vec<Name>);
+
+#[derive(Debug)]
 struct Name {
     symbol: String,
     /// Such as `ns::scale<float>`.
@@ -14,7 +18,8 @@ struct Name {
 }
 
 impl Names {
-    pub(super) fn new(symbols: Vec<String>) -> Self {
+    /// Demangles the symbols.
+    pub fn new(symbols: Vec<String>) -> Self {
         Self(symbols.into_iter().map(Name::new).collect())
     }
 
@@ -23,7 +28,7 @@ impl Names {
     }
 
     /// The shortest name that tells each symbol from the others, sorted.
-    pub(super) fn list(&self) -> Vec<&str> {
+    pub fn list(&self) -> Vec<&str> {
         let mut counts = std::collections::HashMap::<&str, usize>::new();
         self.0.iter().for_each(|name| *counts.entry(&name.plain).or_default() += 1);
         let shortest = |name: &'_ Name| counts[name.plain.as_str()] == 1;
@@ -34,6 +39,12 @@ impl Names {
             .collect();
         list.sort_unstable();
         list
+    }
+
+    /// The parameters' types, if `wanted` names one function whose symbol is mangled.
+    pub fn types(&self, wanted: &str) -> Option<Vec<CType>> {
+        let [(_, full)] = self.find(wanted)[..] else { return None };
+        CType::parse_params(full)
     }
 
     /// The symbols that `wanted` names best, each with its full spelling.
@@ -63,14 +74,18 @@ impl Names {
     }
 }
 
+/// A symbol as the source would spell it.
+pub(super) fn demangled(symbol: &str) -> String {
+    let spelled = symbol.starts_with("_Z").then(|| {
+        let options = DemangleOptions::new().no_return_type();
+        Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()
+    });
+    spelled.flatten().as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "")
+}
+
 impl Name {
     fn new(symbol: String) -> Self {
-        let demangled = symbol.starts_with("_Z").then(|| {
-            let options = DemangleOptions::new().no_return_type();
-            Symbol::new(&symbol).ok()?.demangle_with_options(&options).ok()
-        });
-        let full = demangled.flatten().unwrap_or_else(|| symbol.clone());
-        let full = full.replace("(anonymous namespace)::", "");
+        let full = demangled(&symbol);
         Self { plain: without_params(&full).to_owned(), full, symbol }
     }
 }

@@ -265,7 +265,7 @@ impl Device {
                 Err(error) if has_images && is_the_forms_fault(&error) => {
                     refuse(&label, error.message());
                 }
-                outcome => return Ok((outcome?, label)),
+                outcome => return Ok((outcome?.compiled_from(text, &options), label)),
             }
         }
         let list = if refusals.is_empty() { " nothing" } else { &refusals };

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{MutPtr, Pointer};
 use crate::operation::Call;
-use crate::{ArgList, Args, Device, Grid, Kernel, LaunchOptions, Result, Stream};
+use crate::{
+    ArgList, Args, Device, Grid, Kernel, LaunchOptions, Module, ModuleSpec, Result, Stream,
+};
 
 /// Where work goes: a `&Stream`, which may be capturing, or an executable's `&mut Recorder`.
 ///
@@ -40,6 +42,23 @@ pub unsafe trait Enqueue {
         config: impl LaunchConfig,
         args: impl Args<'a>,
     ) -> Result<()>;
+
+    /// Launches a kernel of a module in the device's cache.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch_with`].
+    #[doc(hidden)]
+    unsafe fn launch_named(
+        &mut self,
+        module: &ModuleSpec,
+        name: &str,
+        config: impl LaunchConfig,
+        args: &ArgList<'_>,
+    ) -> Result<()> {
+        let kernel = self.device().modules().kernel(module, name)?.clone();
+        // SAFETY: the caller vouches for the kernel with these arguments.
+        unsafe { self.launch_on(&kernel, config, args) }
+    }
 
     /// Enqueues a call whose arguments are `pointers`, `words`, and then the address of a temporary
     /// of `workspace` bytes, or null for none.
@@ -84,6 +103,20 @@ unsafe impl Enqueue for &Stream {
         unsafe { self.launch_with(kernel, grid, options, args) }
     }
 
+    /// It clones no handle, which threads would contend for.
+    #[inline(always)]
+    unsafe fn launch_named(
+        &mut self,
+        module: &ModuleSpec,
+        name: &str,
+        config: impl LaunchConfig,
+        args: &ArgList<'_>,
+    ) -> Result<()> {
+        let kernel = Stream::device(self).modules().kernel(module, name)?;
+        // SAFETY: the caller vouches for the kernel with these arguments.
+        unsafe { self.launch_on(kernel, config, args) }
+    }
+
     unsafe fn call_on(
         &mut self,
         call: Arc<dyn Call>,
@@ -98,6 +131,55 @@ unsafe impl Enqueue for &Stream {
         args.push(scratch.as_mut().map_or(Pointer::NULL, MutPtr::pointer));
         // SAFETY: the caller vouches for the call with these arguments.
         unsafe { self.enqueue_call(call, &args, true) }
+    }
+}
+
+/// With a module before it, generated bindings take their kernel from that module. This is for a
+/// source that is compiled at run time with other macros, which must not change the kernel's types.
+// SAFETY: each method is that of the second part.
+unsafe impl<E: Enqueue> Enqueue for (&Module, E) {
+    fn device(&self) -> &Device {
+        self.1.device()
+    }
+
+    fn state_stream(&mut self) -> Result<Stream> {
+        self.1.state_stream()
+    }
+
+    unsafe fn launch_on<'a>(
+        &mut self,
+        kernel: &Kernel,
+        config: impl LaunchConfig,
+        args: impl Args<'a>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel with these arguments.
+        unsafe { self.1.launch_on(kernel, config, args) }
+    }
+
+    unsafe fn launch_named(
+        &mut self,
+        _: &ModuleSpec,
+        name: &str,
+        config: impl LaunchConfig,
+        args: &ArgList<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel of this module, with these arguments.
+        unsafe { self.1.launch_on(self.0.kernel_ref(name)?, config, args) }
+    }
+
+    unsafe fn call_on(
+        &mut self,
+        call: Arc<dyn Call>,
+        pointers: &[Pointer<'_>],
+        words: &[u64],
+        workspace: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the call with these arguments.
+        unsafe { self.1.call_on(call, pointers, words, workspace) }
+    }
+
+    fn require_no_overlap(&mut self) {
+        self.1.require_no_overlap();
     }
 }
 

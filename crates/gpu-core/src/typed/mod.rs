@@ -1,6 +1,6 @@
 //! Arguments that know their C++ type, and the places that typed work can be enqueued on.
 //!
-//! Generated kernel bindings and `gpu-math` are written with these traits. A caller only passes the
+//! Generated bindings, [`TypedKernel`] and `gpu-math` are written with these traits. A caller only passes the
 //! usual values:
 //!
 //! | C++ | Trait | Takes |
@@ -14,8 +14,14 @@
 
 mod enqueue;
 mod pointer;
+mod signature;
 
 pub use enqueue::{Enqueue, LaunchConfig};
 #[doc(hidden)]
 pub use pointer::Pointer;
 pub use pointer::{ConstPtr, ConstVoidPtr, MutPtr, MutVoidPtr, Scalar};
+pub use signature::{Arguments, Signature, TypedKernel, Void};
+
+#[doc(hidden)]
+pub use crate::module::{Layout, Names, Probe};
+pub use crate::value::c_type::CType;

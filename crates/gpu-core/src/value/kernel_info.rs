@@ -3,6 +3,8 @@
 use std::fmt;
 use std::num::NonZeroU16;
 
+use super::c_type::CType;
+
 /// A kernel's signature and limits. A backend starts from [`KernelInfo::new`] and sets the rest.
 ///
 /// ```
@@ -18,6 +20,9 @@ use std::num::NonZeroU16;
 pub struct KernelInfo {
     /// The parameters in order, or `None` where neither the image nor the driver tells them.
     pub params: Option<Vec<Param>>,
+    /// Their C++ types, which the runtime reads from a mangled symbol. For an `extern "C"` kernel,
+    /// [`Module::param_types`](crate::Module::param_types) asks the compiler.
+    pub types: Option<Vec<CType>>,
     /// The most threads in a block of this kernel, given its registers and launch bounds.
     pub max_block_threads: u32,
     /// Bytes of shared memory that the kernel declares.
@@ -37,6 +42,7 @@ impl KernelInfo {
     pub fn new(max_block_threads: u32) -> Self {
         Self {
             params: None,
+            types: None,
             max_block_threads,
             static_shared_memory: 0,
             max_dynamic_shared_memory: 0,
@@ -102,7 +108,8 @@ impl Param {
     }
 }
 
-/// What a parameter or an argument holds. A launch is refused if both kinds are known and differ.
+/// What a parameter or an argument holds. A launch is refused if both kinds are known and differ,
+/// except that a 64-bit integer passes for a pointer.
 ///
 /// ```
 /// use gpu_core::{ArgList, ParamKind};

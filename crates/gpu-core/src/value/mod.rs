@@ -1,6 +1,7 @@
 //! Plain data: addresses, raw handles, descriptions and options. None of these types owns a
 //! resource or calls a driver, so every other module can import them.
 
+pub(crate) mod c_type;
 mod compile_options;
 mod device_info;
 mod digest;

@@ -160,7 +160,7 @@ fn flags(target: &Target, options: &CompileOptions, attempt: Attempt) -> Vec<Vec
         (attempt.hip_types, "-D__SE_HIP_TYPES".into()),
         (true, format!("-include{}", headers::PRELUDE)),
         (attempt.allocates, "-D__SE_NEW".into()),
-        (attempt.implied || attempt.allocates, "-includecuda_runtime.h".into()),
+        (attempt.implied, "-includecuda_runtime.h".into()),
         (options.fast_math, "-ffast-math".into()),
         // As in CUDA, fast code still has infinities and NaN.
         (options.fast_math, "-fno-finite-math-only".into()),

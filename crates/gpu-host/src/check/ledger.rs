@@ -67,7 +67,7 @@ impl Ledger {
     /// The fill may run now.
     pub(crate) unsafe fn note_fill(&self, fill: &Fill) {
         let len = fill.count as u64 * u64::from(fill.pattern.parts().1);
-        // SAFETY: the caller's promise.
+        // SAFETY: the fill lies within that allocation, and no other work uses its bytes.
         self.around(fill.to.0).inspect(|entry| unsafe { entry.mark(fill.to.0, len) });
     }
 

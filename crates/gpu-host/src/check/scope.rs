@@ -22,7 +22,7 @@ impl Scope {
     pub(crate) unsafe fn new(ledger: &Arc<Ledger>, params: &[Param], raw: &RawLaunch<'_>) -> Self {
         let pointers = (params.iter().zip(raw.args).enumerate())
             .filter(|(_, (param, _))| param.kind == ParamKind::Pointer && param.size == 8)
-            // SAFETY: the caller's promise.
+            // SAFETY: the argument of a pointer parameter has eight bytes.
             .map(|(index, (_, arg))| (unsafe { arg.cast::<u64>().read_unaligned() }, index));
         let mut pointers: Vec<_> = pointers.collect();
         let with_argument = |&range: &NamedRange| {

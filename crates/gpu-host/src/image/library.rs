@@ -13,14 +13,14 @@ use libloading::Library;
 pub(super) unsafe fn load(image: &[u8]) -> Result<Library, String> {
     // This needs no folder that is both writable and executable, but a system can forbid it.
     #[cfg(target_os = "linux")]
-    // SAFETY: the caller's promise.
+    // SAFETY: the image runs no code on loading, and the copy in memory has its bytes.
     if let Some(library) = unsafe { load_from_memory(image) } {
         return Ok(library);
     }
     let file = tempfile::Builder::new().prefix("streamexec-").rand_bytes(16).tempfile();
     let file = file.and_then(|mut file| file.write_all(image).map(|()| file));
     let file = file.map_err(|error| format!("cannot write a temporary file: {error}"))?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the image runs no code on loading, and the private file has its bytes.
     unsafe { open(file.path()) }
 }
 
@@ -45,14 +45,14 @@ unsafe fn load_from_memory(image: &[u8]) -> Option<Library> {
         (0..40).map(|bit| if load >> bit & 1 == 1 { "./" } else { "//" }).collect();
     let process = std::fs::read_link("/proc/self").ok()?;
     let path = format!("/proc/{}/fd/{spelling}{number}", process.display());
-    // SAFETY: the caller's promise.
+    // SAFETY: the path names the sealed copy of an image that runs no code on loading.
     unsafe { open(Path::new(&path)) }.ok()
 }
 
 /// # Safety
 /// As for [`load`].
 unsafe fn open(path: &Path) -> Result<Library, String> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the file holds an image that runs no code on loading or unloading.
     unsafe { Library::new(path) }.map_err(|error| match error.source() {
         Some(cause) => cause.to_string(),
         None => error.to_string(),

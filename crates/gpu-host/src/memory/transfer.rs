@@ -78,7 +78,7 @@ impl Fill {
 /// `len` bytes can be written at `to`.
 unsafe fn repeat(word: [u8; 4], to: *mut u8, len: usize) {
     if word == [word[0]; 4] {
-        // SAFETY: the caller's promise.
+        // SAFETY: the `len` bytes are valid, and no other work uses them.
         return unsafe { ptr::write_bytes(to, word[0], len) };
     }
     let page = [word; 1024];

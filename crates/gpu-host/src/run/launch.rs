@@ -49,13 +49,13 @@ impl Launch {
         let params = kernel.info.params.as_deref().unwrap_or_default();
         let mut args = SmallVec::new();
         for (param, &arg) in params.iter().zip(raw.args) {
-            // SAFETY: the caller's promise.
+            // SAFETY: each pointer is to a value of its parameter's size.
             args.extend_from_slice(unsafe {
                 slice::from_raw_parts(arg.cast(), param.size as usize)
             });
         }
         let is_cooperative = raw.options.is_cooperative();
-        // SAFETY: the caller's promise.
+        // SAFETY: the arguments match these parameters.
         let scope = ledger.map(|ledger| Arc::new(unsafe { Scope::new(ledger, params, raw) }));
         let launch = Self { kernel, grid: raw.grid, block: raw.block, args, is_cooperative, scope };
         if is_cooperative {
@@ -88,7 +88,7 @@ impl Launch {
         let grid_barrier = self.is_cooperative.then(|| GridBarrier::new(blocks));
         let running = Running { launch: self, grid_barrier, fault: Arc::clone(fault) };
         match &running.grid_barrier {
-            // SAFETY: the caller's promise.
+            // SAFETY: running the kernel is sound, and all its blocks fit the device at once.
             Some(barrier) => unsafe { running.run_at_once(barrier) },
             None => workers.deal(blocks, 1, move |first, more| {
                 // SAFETY: the caller vouches for the kernel until `deal` returns.
@@ -106,7 +106,7 @@ impl Running {
     /// As for [`Launch::run`].
     unsafe fn run_at_once(&self, barrier: &GridBarrier) {
         let run = |block: u64| {
-            // SAFETY: the caller's promise.
+            // SAFETY: running the kernel is sound, and this thread alone runs the block.
             unsafe { Blocks::new(block..block + 1, &|| None).run(self) };
             barrier.leave();
         };

@@ -9,11 +9,11 @@ struct Sizes { Index m, n, k, batch, activation; Strides c, a, b; };
 // A block of 16 x 16 threads makes a tile of 64 x 64.
 constexpr int SIDE = 16, EACH = 4, TILE = SIDE * EACH, DEPTH = 16;
 
-__device__ inline T finish(Wide x, const T* bias, Index column, Index activation) {
+__device__ inline T finish(Wide x, const T* bias, Index column, unsigned activation) {
     if (bias) x += (Wide)bias[column];
-    if (activation == 1) x = x < 0 ? (Wide)0 : x;
-    if (activation == 2) x = (Wide)0.5 * x * (1 + erf(x * (Wide)0.70710678118654752));
-    if (activation == 3) x = (Wide)0.5 * x * (1 + tanh((Wide)0.79788456080286536 * (x + (Wide)0.044715 * x * x * x)));
+    if (activation == 1) return (T)(x < 0 ? (Wide)0 : x);
+    if (activation == 2) return (T)((Wide)0.5 * x * (1 + erf(x * (Wide)0.70710678118654752)));
+    if (activation == 3) return (T)((Wide)0.5 * x * (1 + tanh((Wide)0.79788456080286536 * (x + (Wide)0.044715 * x * x * x))));
     return (T)x;
 }
 

@@ -1,5 +1,6 @@
 //! The subcommands. Each has its options in a struct with an `execute` method.
 
+mod bindings;
 mod cache;
 mod compile;
 mod completions;
@@ -16,6 +17,8 @@ pub enum Command {
     Run(Box<run::Run>),
     /// Compile a source for a target; it needs the compiler, and no GPU
     Compile(compile::Compile),
+    /// Print a typed Rust function for each of a source's kernels
+    Bindings(bindings::Bindings),
     /// Show the format, targets, kernels and parameters of compiled code
     Inspect(inspect::Inspect),
     /// Show or clear the disk cache of compiled kernels
@@ -38,6 +41,7 @@ impl Command {
             Self::Devices(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Compile(command) => command.execute(),
+            Self::Bindings(command) => command.execute(),
             Self::Inspect(command) => command.execute(),
             Self::Cache(command) => command.execute(),
             Self::Completions(command) => command.execute(),

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use gpu_dialect::{Search, Sources};
 use streamexec::CompileOptions;
 
-pub use declaration::{declared_types, why_missing};
+pub use declaration::why_missing;
 pub use decode::decode;
 
 use crate::report;

@@ -86,7 +86,7 @@ unsafe fn wait(mut requests: Vec<*mut c_void>, patience: Patience, what: &str) -
     let done = patience.poll(|| {
         while let Some(&request) = requests.last() {
             let mut is_done = 0;
-            // SAFETY: the caller's promise, and one that is done is forgotten.
+            // SAFETY: the request is live, and one that is done is forgotten.
             world::call(|| unsafe { streamexec_mpi_test(request, &mut is_done) })?;
             if is_done == 0 {
                 return Ok(None);
@@ -138,7 +138,7 @@ impl Mpi {
             };
             let (count, of) = (it.count() as c_int, number_of(it.kind.element())? as c_int);
             let rank = it.kind.rank().unwrap_or(0) as c_int;
-            // SAFETY: the caller's promise. Each copy is as long as its side, and is leaked on failure.
+            // SAFETY: both sides are valid. Each copy is as long as its side, and is leaked on failure.
             unsafe {
                 ptr::copy_nonoverlapping(bytes(it.from.start), staged.cast(), len(&it.from));
                 world::call(|| {
@@ -176,7 +176,7 @@ impl Engine for Mpi {
         let run = move |earlier: Result<()>| {
             // After one group has timed out, those behind it do not wait in their turn.
             let device = &engine.device;
-            // SAFETY: the caller's promise, and the CPU's device memory is the host's.
+            // SAFETY: the buffers are valid in the stream's turn, and the CPU's device memory is the host's.
             let outcome =
                 earlier.and_then(|()| device.health()).and_then(|()| unsafe { engine.run(&group) });
             if let Err(cause) = outcome {
@@ -184,7 +184,7 @@ impl Engine for Mpi {
                 device.fail(cause);
             }
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is live, and the closure calls no device.
         unsafe { raw.callback(on, Box::new(run)) }
     }
 

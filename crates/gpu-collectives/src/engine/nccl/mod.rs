@@ -89,7 +89,7 @@ impl Nccl {
             Reduction::Max => ncclRedOp_t::ncclMax,
             Reduction::Min => ncclRedOp_t::ncclMin,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the communicator is live, and the buffers stay valid until the stream has done the work.
         Ok(unsafe {
             match kind {
                 Kind::AllReduce(..) => (table.ncclAllReduce)(from, to, count, of, by, comm, on),

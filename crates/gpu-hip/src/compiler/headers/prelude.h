@@ -20,6 +20,18 @@
 #define warpSize 32
 #endif
 
+// `new` and `delete`, which some releases declare and do not define. They stand before the
+// pragma below, under which they would clash with the host's.
+#ifdef __SE_NEW
+#include <stdlib.h>
+#define __SE_ALLOCATION(suffix)                                                    \
+    __device__ void* operator new suffix(size_t __size) { return malloc(__size); } \
+    __device__ void operator delete suffix(void* __at) noexcept { free(__at); }    \
+    __device__ void operator delete suffix(void* __at, size_t) noexcept { free(__at); }
+__SE_ALLOCATION() __SE_ALLOCATION([])
+#undef __SE_ALLOCATION
+#endif
+
 #include <streamexec/late_macros.h>
 
 // Helpers are often written with no `__device__`, and here there is no host to run them on.

@@ -5,13 +5,3 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
-
-// `new` and `delete`, which some releases declare and do not define.
-#ifdef __SE_NEW
-#define __SE_ALLOCATION(suffix)                                                    \
-    __device__ void* operator new suffix(size_t __size) { return malloc(__size); } \
-    __device__ void operator delete suffix(void* __at) noexcept { free(__at); }    \
-    __device__ void operator delete suffix(void* __at, size_t) noexcept { free(__at); }
-__SE_ALLOCATION() __SE_ALLOCATION([])
-#undef __SE_ALLOCATION
-#endif

@@ -6,7 +6,11 @@ use streamexec::{Device, ErrorKind, Kernel, Module, ModuleSpec};
 use crate::report::say;
 use crate::source::{Source, why_missing};
 
-pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> Result<Kernel> {
+pub fn build(
+    device: &Device,
+    Source { text, options }: &Source,
+    name: &str,
+) -> Result<(Module, Kernel)> {
     if !name.contains('<') {
         let module = device.compile_with(text, options)?;
         return find(&module, name).map_err(|error| {
@@ -34,16 +38,17 @@ pub fn build(device: &Device, Source { text, options }: &Source, name: &str) -> 
     }
 }
 
-pub fn load(device: &Device, code: &[u8], name: &str) -> Result<Kernel> {
+pub fn load(device: &Device, code: &[u8], name: &str) -> Result<(Module, Kernel)> {
     // SAFETY: the user has asked to run this file's kernel, and so trusts its code.
     let spec = unsafe { ModuleSpec::new().image(code.to_vec()) };
-    Ok(device.load_spec(&spec)?.kernel(name)?)
+    let module = device.load_spec(&spec)?;
+    Ok((module.clone(), module.kernel(name)?))
 }
 
-fn find(module: &Module, name: &str) -> streamexec::Result<Kernel> {
+fn find(module: &Module, name: &str) -> streamexec::Result<(Module, Kernel)> {
     let kernel = module.kernel(name)?;
     if !module.log().trim().is_empty() {
         say(module.log().trim_end());
     }
-    Ok(kernel)
+    Ok((module.clone(), kernel))
 }

@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use gpu_trace::Timeline;
+use streamexec::typed::CType;
 use streamexec::{ArgList, Device, ErrorKind, Grid, Kernel, Stream};
 
 pub use options::Run;
 
 use crate::argument::Argument;
-use crate::array::{Class, Element};
+use crate::array::Class;
 use crate::output::{Batch, Target};
 use crate::program::Program;
 use crate::report::{Usage, milliseconds, name, say};
-use crate::source::{Source, declared_types};
 use crate::{memory, signals};
 use operand::Operand;
 
@@ -91,7 +91,7 @@ impl Run {
         let device = self.open_device()?;
         say(format_args!("device: {} ({})", device.info(), device.info().name));
         let stream = device.stream()?;
-        let kernel = match program {
+        let (module, kernel) = match program {
             Program::Source(source) => signals::while_compiling(&device.info().target, || {
                 kernel::build(&device, source, &self.kernel)
             })?,
@@ -100,9 +100,7 @@ impl Run {
         };
         let load = |argument| Operand::load(argument, &stream, self.repeat > 1);
         let mut operands = self.arguments.iter().map(load).collect::<Result<Vec<_>>>()?;
-        if let Program::Source(source) = program {
-            self.warn_about_types(source, &operands);
-        }
+        self.warn_about_types(&module.param_types(&self.kernel).unwrap_or_default(), &operands);
 
         // On a GPU, a kernel's faults come back as errors.
         if device.info().backend == "host" {
@@ -126,17 +124,21 @@ impl Run {
         Ok(written)
     }
 
-    /// Warns about each argument whose type differs from the declared one. As in C, a difference of
-    /// signedness alone is accepted.
-    fn warn_about_types(&self, source: &Source, operands: &[Operand]) {
-        let bits = |element: Element| (element.size(), element.class() == Class::Float);
-        let declared = declared_types(&source.text, &self.kernel).unwrap_or_default();
-        if declared.len() != operands.len() {
+    /// Warns about each argument whose type differs from the kernel's. As in C, a difference of
+    /// signedness alone is accepted, and a pointer to `char` takes any bytes.
+    fn warn_about_types(&self, types: &[CType], operands: &[Operand]) {
+        if types.len() != operands.len() {
             return;
         }
-        for (index, (declared, operand)) in declared.into_iter().zip(operands).enumerate() {
+        for (index, (of, operand)) in types.iter().zip(operands).enumerate() {
+            let declared = if let CType::Pointer { to, .. } = of { to } else { of };
+            let expected = match *declared {
+                CType::Signed(size @ 2..) | CType::Unsigned(size @ 2..) => (size, false),
+                CType::Float(size) => (size, true),
+                _ => continue,
+            };
             let given = operand.element();
-            if let Some(declared) = declared.filter(|&declared| bits(declared) != bits(given)) {
+            if (given.size(), given.class() == Class::Float) != expected {
                 say(format_args!(
                     "warning: `{}` is {given}, but the source declares {declared} for argument {}; \
                      values are not converted",

@@ -1,0 +1,11 @@
+use streamexec::{Buffer, Grid, Result, Stream};
+
+mod kernels {
+    streamexec::bindings!("typed");
+}
+
+unsafe fn launch(stream: &Stream, mut doubles: Buffer<f64>, x: Buffer<f32>) -> Result<()> {
+    unsafe { kernels::saxpy(stream, Grid::new(1, 2), &mut doubles, &x, 3.0, 2) }
+}
+
+fn main() {}
