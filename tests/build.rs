@@ -49,6 +49,7 @@ fn main() -> Result<()> {
     build.cpp(true).std("c++17").opt_level(0).debug(false).cargo_metadata(false).include(&out);
     // Many copies are loaded into one process, and must share no state.
     build.flag("-fvisibility=hidden").flag_if_supported("-fno-gnu-unique");
+    build.flag("-Wno-missing-field-initializers");
     let compile = |name: String| -> Result<Vec<PathBuf>> {
         Ok(build.clone().file(format!("stand-in/{name}.cpp")).try_compile_intermediates()?)
     };
