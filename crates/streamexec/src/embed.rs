@@ -156,7 +156,7 @@ impl Embed {
                         // Cargo would take a missing file for a changed one, at every build.
                         lines.extend(
                             image
-                                .inputs
+                                .inputs()
                                 .iter()
                                 .filter(|file| file.is_file())
                                 .map(|file| watch(file)),
@@ -176,7 +176,9 @@ impl Embed {
         if self.has_bindings {
             let (target, image) =
                 first.map_or_else(|| binder::compile_with_any(&source, &options), Ok)?;
-            lines.extend(image.inputs.iter().filter(|file| file.is_file()).map(|file| watch(file)));
+            lines.extend(
+                image.inputs().iter().filter(|file| file.is_file()).map(|file| watch(file)),
+            );
             targets.push(target);
             let code = binder::generate(&source, &options, target, &image)?;
             let path = out.join(format!("{name}.bindings.rs"));

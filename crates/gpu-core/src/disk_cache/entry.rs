@@ -18,7 +18,7 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn new(image: Image) -> Self {
         let stamped = |file: &PathBuf| (file.to_string_lossy().into_owned(), stamp(file));
-        Self { files: image.inputs.iter().map(stamped).collect(), image }
+        Self { files: image.inputs().iter().map(stamped).collect(), image }
     }
 
     pub(super) fn is_current(&self) -> bool {
@@ -47,7 +47,8 @@ impl Entry {
         let (instantiations, files): (_, Vec<_>) = (pairs(instantiations)?, pairs(files)?);
         let inputs = files.iter().map(|(file, _)| file.into()).collect();
         Some(Self {
-            image: Image { bytes: bytes.into(), log: text(log), instantiations, inputs },
+            image: Image { log: text(log), instantiations, ..Image::new(bytes) }
+                .with_inputs(inputs),
             files,
         })
     }

@@ -58,7 +58,7 @@ fn with_inputs(
     });
     inputs.sort();
     inputs.dedup();
-    Ok(Image { inputs, ..image })
+    Ok(image.with_inputs(inputs))
 }
 
 fn through(

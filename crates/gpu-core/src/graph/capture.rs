@@ -32,7 +32,9 @@ use crate::{ArgList, Device, Error, Result, Stream};
 /// Calls that wait for the device or run on the host are refused, and leave the capture usable:
 /// downloads, callbacks, events and timers. Other streams and threads are not affected.
 #[doc(alias = "cuStreamBeginCapture", alias = "hipStreamBeginCapture")]
-pub struct Capture {
+pub struct Capture(CaptureState);
+
+struct CaptureState {
     stream: Stream,
     capturing: Arc<Capturing>,
 }
@@ -50,7 +52,10 @@ pub struct Capture {
 /// ```
 #[doc(alias = "CUgraphExec", alias = "CUDAGraph")]
 #[derive(Clone)]
-pub struct Graph {
+pub struct Graph(GraphState);
+
+#[derive(Clone)]
+struct GraphState {
     template: Arc<Template>,
     pool: Option<Arc<SharedTemporaries>>,
 }
@@ -88,14 +93,14 @@ impl Device {
     /// As for [`stream`](Self::stream).
     pub fn capture(&self) -> Result<Capture> {
         let capturing = Capturing::new(self, None)?;
-        Ok(Capture { stream: Stream::for_capture(&capturing), capturing })
+        Ok(Capture(CaptureState { stream: Stream::for_capture(&capturing), capturing }))
     }
 }
 
 impl Capture {
     /// The stream that records. Once the capture has ended, its clones refuse all work.
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        &self.0.stream
     }
 
     /// Ends the capture.
@@ -111,14 +116,14 @@ impl Capture {
     /// that memory borrowed from `write`, nor from `read` if the graph writes it.
     #[doc(alias = "cuStreamEndCapture", alias = "cuGraphInstantiate")]
     pub unsafe fn finish(self) -> Result<Graph> {
-        Graph::end(self.stream.device(), &self.capturing)
+        Graph::end(self.0.stream.device(), &self.0.capturing)
     }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if !self.stream.context().is_forked() {
-            drop(self.capturing.end());
+        if !self.0.stream.context().is_forked() {
+            drop(self.0.capturing.end());
         }
     }
 }
@@ -128,7 +133,7 @@ impl Graph {
         device.context().check()?;
         let recording = capturing.end()?;
         let (pool, (nodes, memory)) = (recording.pool.clone(), recording.finish());
-        Ok(Self { template: Arc::new(Template::of(device, nodes, 0, &memory)), pool })
+        Ok(Self(GraphState { template: Arc::new(Template::of(device, nodes, 0, &memory)), pool }))
     }
 
     fn capture<T, E: From<Error>>(
@@ -145,7 +150,7 @@ impl Graph {
     /// the memory that makes one step wait for the other.
     #[doc(alias = "cuGraphDebugDotPrint", alias = "graphviz")]
     pub fn to_dot(&self) -> String {
-        self.template.to_dot(&|slot| format!("value {slot}"))
+        self.0.template.to_dot(&|slot| format!("value {slot}"))
     }
 }
 
@@ -237,8 +242,8 @@ impl Stream {
     pub fn replay(&self, graph: &Graph) -> Result<()> {
         // SAFETY: whoever ended the capture vouched for every replay, and there are no placeholders.
         // The list names the pool's memory, which the template does not keep itself.
-        let run = |memory: &ArgList<'_>| unsafe { graph.template.run(self, &[], memory) };
-        match &graph.pool {
+        let run = |memory: &ArgList<'_>| unsafe { graph.0.template.run(self, &[], memory) };
+        match &graph.0.pool {
             None => run(&ArgList::new()),
             Some(_) if self.is_capturing() => Err(Error::unsupported("capturing a pool's graph")),
             Some(pool) => {
@@ -255,13 +260,13 @@ impl Stream {
 
 impl fmt::Debug for Capture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Capture").field(&self.stream).finish()
+        f.debug_tuple("Capture").field(&self.0.stream).finish()
     }
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let template = &self.template;
+        let template = &self.0.template;
         write!(f, "Graph({} steps on {})", template.steps().len(), template.device().info())
     }
 }

@@ -28,13 +28,15 @@ use crate::{Event, Result, Slice, Stream, transfer};
 /// ```
 #[must_use = "a future does nothing unless it is awaited"]
 #[doc(alias = "CompletionFuture")]
-pub struct Passing(Result<Option<Completion>>);
+pub struct Passing {
+    completion: Result<Option<Completion>>,
+}
 
 impl Future for Passing {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        match &mut self.get_mut().0 {
+        match &mut self.get_mut().completion {
             Ok(Some(completion)) => completion.poll(context.waker()),
             Ok(None) => Poll::Ready(Ok(())),
             Err(error) => Poll::Ready(Err(error.clone())),
@@ -53,7 +55,7 @@ impl IntoFuture for Event {
     type IntoFuture = Passing;
 
     fn into_future(self) -> Passing {
-        Passing(Ok(self.0.map(Completion::new)))
+        Passing { completion: Ok(self.0.map(Completion::new)) }
     }
 }
 
@@ -70,7 +72,7 @@ impl Stream {
     /// }
     /// ```
     pub fn finished(&self) -> Passing {
-        self.record().map_or_else(|error| Passing(Err(error)), Event::into_future)
+        self.record().map_or_else(|error| Passing { completion: Err(error) }, Event::into_future)
     }
 
     /// Enqueues a download, and returns a future for the elements. The future borrows nothing, so

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 /// # Ok::<(), gpu_core::Error>(())
 /// ```
 #[doc(alias = "cubin")]
-#[derive(Clone, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Image {
     /// The code, as it would be in a file.
@@ -23,10 +23,17 @@ pub struct Image {
     /// Each name given to [`CompileOptions::instantiate`](crate::CompileOptions::instantiate),
     /// with the symbol that the compiler gave it.
     pub instantiations: Vec<(String, String)>,
-    /// The compiler's own files and the headers that it found by itself, for a build script to watch.
-    /// [`CompileOptions::includes`](crate::CompileOptions::includes) gives the user's. A file may be
-    /// listed because its appearing would change the result. Comparisons ignore this field.
-    pub inputs: Vec<PathBuf>,
+    pub(crate) inputs: Inputs,
+}
+
+/// Where an image came from is no part of its value, so all of these are equal.
+#[derive(Clone, Eq)]
+pub(crate) struct Inputs(pub(crate) Vec<PathBuf>);
+
+impl PartialEq for Inputs {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Image {
@@ -36,15 +43,21 @@ impl Image {
             bytes: bytes.into(),
             log: String::new(),
             instantiations: Vec::new(),
-            inputs: Vec::new(),
+            inputs: Inputs(Vec::new()),
         }
     }
-}
 
-impl PartialEq for Image {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.bytes, &self.log, &self.instantiations)
-            == (&other.bytes, &other.log, &other.instantiations)
+    /// The compiler's own files and the headers that it found by itself, for a build script to watch.
+    /// [`CompileOptions::includes`](crate::CompileOptions::includes) gives the user's. A file may be
+    /// listed because its appearing would change the result. Comparisons ignore them.
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs.0
+    }
+
+    /// Sets the [`inputs`](Self::inputs).
+    #[must_use]
+    pub fn with_inputs(self, inputs: Vec<PathBuf>) -> Self {
+        Self { inputs: Inputs(inputs), ..self }
     }
 }
 
