@@ -36,6 +36,12 @@ jobs:
       - run: cargo xtask test math
       - run: cargo xtask bindgen math --check
 
+  loom:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: RUSTFLAGS="--cfg loom" cargo test --release -p gpu-core --lib interleavings
+
   semver:
     runs-on: ubuntu-24.04
     steps:
