@@ -1,6 +1,6 @@
 //! Checks the order between streams, and the allocator, as two threads interleave in many ways.
 //!
-//! `RUSTFLAGS="--cfg loom" cargo test -p gpu-core --lib interleavings` runs it. The real streams,
+//! `RUSTFLAGS="--cfg loom" cargo test --release -p gpu-core --lib interleavings` runs it. The real streams,
 //! buffers and cache then have loom's locks and counters, on a device that only keeps score.
 
 pub(crate) mod locks;
