@@ -93,7 +93,7 @@ def on_gpu(torch: Any) -> None:
     for name, batch, *shape in TRANSFORMS:
         stored = [*shape[:-1], int(shape[-1]) // 2 + 1] if name == "irfftn" else shape
         data = torch.randn(batch, *stored, device="cuda", dtype=torch.float32 if name == "rfftn" else torch.complex64)
-        peer = replayed(torch, partial(getattr(torch.fft, name), data, dim=list(range(1, 1 + len(shape)))))
+        peer = replayed(torch, partial(getattr(torch.fft, str(name)), data, dim=list(range(1, 1 + len(shape)))))
         report(f"`{name}`, {batch} of {shape}", *medians(peer, partial(ours, name, batch, *shape)))
     for power in (20, 24, 28):
         out = torch.empty(1 << power, device="cuda")
