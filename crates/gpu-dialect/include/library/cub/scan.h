@@ -145,7 +145,7 @@ private:
     __SE_DEVICE void __scan(_Tp (&__input)[_Items], _Tp (&__output)[_Items], const _Tp* __initial, _Op __op,
                             _Last&& __last, _Caller __caller) {
         const int __rank = __streamexec::block_rank();
-        const __streamexec::LogicalWarp<32> __warp;
+        const __streamexec::LogicalWarp<32> __warp{};
         const _Tp __within = __warp.inclusive_scan(__streamexec::fold(__input, __op), __op, __caller);
         _Prefix __prefix{__warp.rank != 0, __warp.previous(__within, __caller)};
 
