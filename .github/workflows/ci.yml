@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: .ci/run common
+      - run: .ci/run
 
   vendor:
     runs-on: ubuntu-24.04

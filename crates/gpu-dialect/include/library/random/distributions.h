@@ -4,6 +4,12 @@
 #include <streamexec/philox.h>
 #include <streamexec/xorwow.h>
 
+// CUDA 13 deprecates `double4`, which cuRAND's functions still return.
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1444
+#endif
+
 namespace __streamexec {
 
 // These lie in (0, 1].
@@ -68,10 +74,14 @@ template <class _State> __SE_DEVICE double2 curand_normal2_double(_State* __stat
 #define __SE_FOUR(Real, head, two)                                        \
     __SE_DEVICE Real##4 head {                                            \
         const Real##2 __first = two, __second = two;                      \
-        return make_##Real##4(__first.x, __first.y, __second.x, __second.y); \
+        return Real##4{__first.x, __first.y, __second.x, __second.y}; \
     }
 __SE_NORMALS(float, )
 __SE_NORMALS(double, _double)
 __SE_FOUR(double, curand_uniform4_double(curandStatePhilox4_32_10* __state), curand_uniform2_double(__state))
 #undef __SE_FOUR
 #undef __SE_NORMALS
+
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic pop
+#endif
