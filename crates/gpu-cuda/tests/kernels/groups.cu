@@ -38,7 +38,7 @@ __global__ void rotate(unsigned* x, unsigned rounds) {
     }
 }
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && defined(__CUDACC_RTC__)
 // Each block reads the shared memory of the next in its cluster.
 __global__ void neighbours(unsigned* out) {
     __shared__ unsigned mine;
