@@ -17,7 +17,7 @@ use clap::Parser;
 enum Task {
     /// Regenerate a sys crate's bindings from the vendor's pinned headers (needs libclang and pip)
     Bindgen(bindgen::Args),
-    /// Put the stripped command, tests and benchmarks in target/bundle, for a machine with no Rust
+    /// Put the stripped command, tests and benchmarks in target/bundle.tar.xz, for a machine with no Rust (needs xz)
     Bundle,
     /// Build and test each vendor alone, against its real libraries and pinned headers
     Ci(ci::Args),

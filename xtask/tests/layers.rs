@@ -17,11 +17,12 @@ const LAYERS: &[&[&str]] = &[
     &["gpu-exec", "gpu-dlpack", "gpu-ipc", "gpu-math", "gpu-trace"],
     &["gpu-pjrt", "gpu-collectives"],
     &["streamexec"],
-    &["gpu-capi", "streamexec-cli"],
+    &["gpu-capi", "streamexec-cli", "streamexec-model-kit"],
     &[
         "gpu-conformance",
         "gpu-bench",
         "gpu-embed",
+        "gpu-generate",
         "streamexec-examples",
         "streamexec-tests",
         "xtask",

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
+use streamexec_model_kit::text_files;
 
 use crate::MAX_TOKENS;
 
@@ -20,19 +21,11 @@ pub struct Config {
     max_position_embeddings: usize,
 }
 
-/// Reads a JSON file, without the byte-order mark that some editors add.
-pub fn read_json(path: &Path) -> Result<String> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').into())
-}
-
 impl Config {
     /// Refuses sizes that the kernels are not written for.
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("config.json");
-        let config: Self = serde_json::from_str(&read_json(&path)?)
-            .with_context(|| format!("{} is not a BERT model's", path.display()))?;
+        let config: Self = text_files::json(&path)?;
         let is_tiled = |size: usize, most| (1..=most).contains(&size) && size.is_multiple_of(128);
         let has_head =
             |size| config.num_attention_heads.checked_mul(size) == Some(config.hidden_size);

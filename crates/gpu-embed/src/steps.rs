@@ -2,7 +2,7 @@
 
 use streamexec::exec::{Recorded, Recorder, Value};
 use streamexec::math::{Matmul, Matrix};
-use streamexec::{Buffer, Grid, Pod, Result, Slice};
+use streamexec::{Grid, Pod, Result, Slice, View};
 
 use super::{Real, kernels};
 use crate::config::Config;
@@ -12,8 +12,8 @@ use crate::weights::{Affine, Weights};
 /// From this many rows on, the tensor cores' large tiles fill the GPU.
 const MANY_ROWS: usize = 1024;
 
-fn typed<T: Pod>(weight: &Buffer<u8>) -> Result<Slice<'_, T>> {
-    weight.slice(..)?.cast()
+fn typed<T: Pod>(weight: &View<u8>) -> Result<Slice<'_, T>> {
+    weight.read().cast()
 }
 
 pub(crate) fn record(built: &Kernels, config: &Config, weights: &Weights, rows: usize) -> Result<Recorded> {

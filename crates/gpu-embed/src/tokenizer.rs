@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Error, Result};
+use streamexec_model_kit::text_files;
 use tokenizers::TruncationParams;
 
 use crate::MAX_TOKENS;
-use crate::config::read_json;
 
 /// A model's tokenizer, which keeps the first [`MAX_TOKENS`] of a line.
 ///
@@ -27,15 +27,9 @@ impl Tokenizer {
     /// # Errors
     /// If the file is missing or is not a tokenizer.
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join("tokenizer.json");
-        let parsed = read_json(&path)?.parse::<tokenizers::Tokenizer>().map_err(Error::from_boxed);
-        let mut tokenizer =
-            parsed.with_context(|| format!("{} is no tokenizer", path.display()))?;
+        let mut tokenizer = text_files::tokenizer(folder)?;
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(truncation))
-            .map_err(Error::from_boxed)?;
+        tokenizer.with_truncation(Some(truncation)).map_err(Error::from_boxed)?;
         Ok(Self(tokenizer))
     }
 

@@ -16,6 +16,7 @@ const PACKAGES: &[&str] = &[
     "gpu-collectives",
     "gpu-cuda",
     "gpu-embed",
+    "gpu-generate",
     "gpu-hip",
     "gpu-host",
     "gpu-ipc",
@@ -32,6 +33,7 @@ const FILES: &[&str] = &[
     "tests/reference/gradients.py",
     "tests/reference/dlpack.py",
     "tests/reference/embed.py",
+    "tests/reference/generate.py",
 ];
 
 /// The line of Cargo's JSON output that announces a program.
@@ -51,7 +53,9 @@ impl Artifact {
             "bin" => Some(name.clone()),
             "test" => Some(format!("tests/{package}.{name}")),
             "example" if package == "examples" => Some(format!("examples/{name}")),
-            "example" if name == "embed_latency" => Some(name.clone()),
+            "example" if ["embed_latency", "generate_probe"].contains(&name.as_str()) => {
+                Some(name.clone())
+            }
             "bench" => Some(format!("benches/{package}.{name}")),
             _ => None,
         }
@@ -91,8 +95,20 @@ pub fn run() -> Result<()> {
     for file in FILES.iter().map(|file| workspace::root().join(file)) {
         bytes += add(&file, file.file_name().unwrap_or_default().as_ref())?;
     }
-    println!("{} holds {} MiB. Copy it and start run.sh.", bundle.display(), bytes >> 20);
+    let archive = pack(&bundle)?;
+    let (packed, unpacked) = (fs::metadata(&archive)?.len() >> 20, bytes >> 20);
+    println!("{} is {packed} MiB, and {unpacked} MiB unpacked.", archive.display());
+    println!("Copy it, and there run: tar xf bundle.tar.xz && bundle/run.sh");
     Ok(())
+}
+
+/// Every program has its own copy of the runtime. A dictionary that spans them all stores it once.
+fn pack(bundle: &Path) -> Result<PathBuf> {
+    let (archive, mut tar) = (bundle.with_extension("tar.xz"), Command::new("tar"));
+    tar.arg("--use-compress-program=xz --threads=1 --lzma2=preset=3,dict=256MiB");
+    tar.arg("-cf").arg(&archive).arg("-C").arg(workspace::target()).arg("bundle");
+    workspace::run(&mut tar)?;
+    Ok(archive)
 }
 
 fn build() -> Result<Vec<Artifact>> {

@@ -11,6 +11,7 @@
 #   neighbours a second process, cuBLAS in graphs and between dependent launches, and PyTorch through DLPack
 #   ranks      two NCCL ranks on one GPU: their tests, the heat solver under torchrun, and their ratios
 #   bench      the ratios beside the bare driver and cudarc, and the allocator and gpu-math beside PyTorch
+#   generate   gpu-generate beside transformers, on random weights; needs 20 GB in the temporary folder
 #   criterion  the same work, with criterion's statistics
 #   embed      gpu-embed beside sentence-transformers; MODEL is the full path of the model's folder
 # With no step, all but the last two.
@@ -41,6 +42,7 @@ step_tests() {
             --include-ignored --skip ::skipped --skip language::
         check tests/gpu-math.math --quiet --ignored "$vendor"::
         check env STREAMEXEC_DEVICE="$vendor":0 tests/gpu-capi.c --quiet
+        check env STREAMEXEC_DEVICE="$vendor":0 tests/gpu-generate.generate --quiet model::
     done
 }
 
@@ -106,6 +108,13 @@ step_embed() {
     check python3 embed.py gpu-embed embed_latency "${MODEL:?name the folder of the model in MODEL}"
 }
 
+step_generate() {
+    local folder
+    folder=$(mktemp -d) || exit 1
+    check python3 generate.py ./gpu-generate ./generate_probe random "$folder"
+    rm -rf "$folder"
+}
+
 step_compilers() {
     check python3 compilers.py ./streamexec
 }
@@ -120,7 +129,7 @@ step_criterion() {
     check benches/gpu-bench.runtime --bench
 }
 
-[ $# -gt 0 ] || set -- tests sanitizer model photo examples compilers neighbours ranks bench
+[ $# -gt 0 ] || set -- tests sanitizer model photo examples compilers neighbours ranks bench generate
 for step; do
     if ! declare -F "step_$step" >/dev/null; then
         echo "run.sh: there is no step '$step'" >&2
