@@ -219,7 +219,8 @@ def measure(folder: str, model: Any) -> None:
         share = read / ours / BANDWIDTH
         print(f"  decode, {name}: {1 / ours:.0f} tokens/s, {share:.1%} of the bandwidth, {theirs / ours:.2f}x")
     cache = 4 * (steps + 1) * config.num_hidden_layers * config.num_key_value_heads * config.head_dim
-    print(f"  memory: {report['reserved'] / (weights + cache):.3f}x the weights and the used cache")
+    share, beyond = report["reserved"] / (weights + cache), (report["reserved"] - weights - cache) >> 20
+    print(f"  memory with workspaces: {share:.3f}x the weights and the used cache, or {beyond} MiB more")
 
     ids = torch.arange(512, device="cuda")[None]
     prefill = partial(model, ids, logits_to_keep=1)

@@ -39,8 +39,7 @@ pub struct Decoder<T: Float> {
 impl<T: Float> Decoder<T> {
     pub fn new(module: &Module, state: &State<T>, settings: Settings) -> Result<Self> {
         let (stream, plain) = (&state.stream, LaunchOptions::new());
-        let is_nvidia =
-            stream.device().info().backend == "cuda" && crate::kernels::knob("AUTO", 0) == 0;
+        let is_nvidia = stream.device().info().backend == "cuda";
         Ok(Self {
             embed: module.typed("embed")?,
             qkv: module.typed("project_qkv")?,

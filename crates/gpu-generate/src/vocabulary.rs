@@ -79,7 +79,9 @@ impl Vocabulary {
             bos_token => special("bos_token"),
             eos_token => special("eos_token"),
         };
-        jinja.render_str(template, variables).context("cannot render the model's chat template")
+        // Python's Jinja reads every line end as a newline.
+        let chat = jinja.render_str(&template.replace("\r\n", "\n"), variables);
+        chat.context("cannot render the model's chat template")
     }
 
     /// Whether the model ends its answer with this token.
@@ -90,7 +92,10 @@ impl Vocabulary {
     /// Returns a function from each token to the text that it completes. A character that is split
     /// between tokens comes whole, with the last of them. `continued` is the text before the first
     /// token, which decides whether that starts with a space.
-    pub fn decoder(&self, continued: &[u32]) -> Result<impl FnMut(u32) -> Result<String>> {
+    pub fn decoder(
+        &self,
+        continued: &[u32],
+    ) -> Result<impl FnMut(u32) -> Result<String> + use<'_>> {
         let mut stream = self.tokenizer.decode_stream(true);
         let mut decode =
             move |token| Ok(stream.step(token).map_err(Error::from_boxed)?.unwrap_or_default());

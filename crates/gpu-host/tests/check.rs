@@ -229,6 +229,31 @@ fn recorded_work_is_checked_by_its_buffers_and_by_its_holes() -> Result<()> {
 }
 
 #[test]
+fn a_graph_may_use_what_its_buffer_has_grown_to_but_no_more_than_a_shorter_slice() -> Result<()> {
+    for (recorded, capacity, bound) in [(1, 129, None), (1, 128, Some(512)), (2, 129, Some(4))] {
+        let Rig { stream, kernel, input, mut fresh, .. } =
+            Rig::new(&FAULTS_IMAGE, "write_past_end")?;
+        let mut grown = stream.device().growable::<f32>(capacity)?;
+        grown.resize(recorded)?;
+        // SAFETY: the checking device stops the kernel before any stray access.
+        let (graph, ()) = unsafe {
+            stream.capture(|| {
+                stream.launch(&kernel, grid(), (grown.slice_mut(..1)?, &input, &mut fresh))
+            })
+        }?;
+        grown.resize(capacity)?;
+        let outcome = stream.replay(&graph).and_then(|()| stream.synchronize());
+        match bound {
+            Some(bytes) => {
+                drop(fails(outcome, DeviceFault, &[&format!("which has {bytes} bytes")]))
+            }
+            None => outcome?,
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn code_is_loaded_only_by_the_kind_of_device_that_compiled_it() -> Result<()> {
     let plain = new_device()?.compile_image("__global__ void k() {}", &CompileOptions::new())?;
     for (image, device, words) in [

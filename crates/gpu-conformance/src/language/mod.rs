@@ -26,6 +26,7 @@ cases! {
     Shared libraries::cub_scans_a_block_from_a_value_or_a_callback,
     Shared libraries::cub_loads_and_stores_partial_tiles,
     Shared libraries::cub_sorts_stably,
+    Shared libraries::a_seed_gives_curands_numbers,
     Shared libraries::wmma_multiplies_every_shape_and_type,
     Shared libraries::wmma_accumulators_have_nvidias_layout,
     Shared libraries::containers_bits_and_complex_numbers_work,

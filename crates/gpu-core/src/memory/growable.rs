@@ -48,6 +48,7 @@ pub struct GrowableBuffer<T: Pod> {
 pub(crate) struct Growth {
     memory: Memory,
     len: AtomicUsize,
+    pub(super) capacity: usize,
     /// The furthest end of a range that recorded work names. While any such work is alive, pages
     /// stay mapped up to here, so that a replay which races with shrinking is still sound.
     recorded: AtomicUsize,
@@ -109,7 +110,8 @@ impl Device {
                 (loan.address(), Memory::Whole(loan), Some(pending))
             }
         };
-        let growth = Growth { memory, len: AtomicUsize::new(0), recorded: AtomicUsize::new(0) };
+        let (len, recorded) = Default::default();
+        let growth = Growth { memory, len, capacity: bytes, recorded };
         let origin = Origin::Growable(Box::new(growth));
         let allocation =
             Allocation::inheriting(self, address, 0, origin, pending.unwrap_or_default());

@@ -42,6 +42,14 @@ impl Kept {
         Touch { usage: self.allocation.usage(), start, end, access }
     }
 
+    /// The most bytes that it can have at a replay.
+    pub(crate) fn max_len(&self) -> u64 {
+        match &self.allocation.origin {
+            Origin::Growable(growth) => self.end.min(growth.capacity as u64) - self.start,
+            _ => self.end - self.start,
+        }
+    }
+
     /// Refuses a range that a growable buffer no longer has.
     #[inline]
     pub(crate) fn check_length(&self) -> Result<()> {

@@ -29,6 +29,7 @@ pub struct Step {
     words: Vec<u64>,
     /// The placeholders, each with the index of its word.
     holes: Vec<(usize, Hole)>,
+    /// What the backend is told that it may touch, which for a growable buffer is up to its capacity.
     named: Vec<NamedRange>,
     pub(crate) memory: Vec<Kept>,
     /// The addresses of that memory, which stay known when a capture takes it over.
@@ -116,20 +117,18 @@ impl Step {
     /// A step of a capture. Whoever ends that vouches for the host's use of its pinned memory.
     #[inline(never)]
     pub(crate) fn captured(device: &Device, op: &Op<'_>, args: &ArgList<'_>) -> Result<Self> {
-        let range = |&(span, access): &(Span<'_>, Access)| NamedRange {
-            address: span.address().on_device(),
-            len: span.len as u64,
-            is_written: access == Access::Write,
-        };
+        let memory = Self::keep(device, args)?;
+        let widest =
+            |(range, kept): (&NamedRange, &Kept)| NamedRange { len: kept.max_len(), ..*range };
         Ok(Self {
             device: device.clone(),
             op: op.to_owned(),
             params: args.params().into(),
             words: args.words.to_vec(),
             holes: args.holes.clone(),
-            named: args.named.to_vec(),
-            memory: Self::keep(device, args)?,
-            ranges: args.memory.iter().map(range).collect(),
+            named: args.named.iter().zip(&memory).map(widest).collect(),
+            memory,
+            ranges: args.named.to_vec(),
             forbids_overlap: false,
         })
     }

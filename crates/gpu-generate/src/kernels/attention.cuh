@@ -18,7 +18,7 @@ attend(float* attended, float* parts, unsigned* arrivals, const float* queries, 
     wait_for_previous_kernel();
     const unsigned head = blockIdx.x, group = threadIdx.x / KEY_LANES, column = threadIdx.x % KEY_LANES * OWN;
     const auto query = load<OWN>(queries + head * HEAD + column);
-    const unsigned len = *position + 1, blocks = min(gridDim.y, (len - 1) / (K_TILES * TILE) + 1);
+    const unsigned len = *position + 1, blocks = min(gridDim.y, (len - 1) / (2 * TILE) + 1);
     if (blockIdx.y >= blocks) return;
 
     float top = -1e30f, total = 0, sums[OWN] = {};

@@ -20,7 +20,7 @@ __device__ __forceinline__ unsigned thread() { return blockIdx.x * blockDim.x + 
 // start at once, and the successor loads weights, which no kernel writes, before it waits. So the
 // memory bus stays busy from one kernel to the next.
 __device__ __forceinline__ void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900 && K_EARLY
+#if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }

@@ -3,7 +3,7 @@
 
 // A weight is used once for each token, so it should not push the KV cache out of L2.
 template <int N> __device__ __forceinline__ Pack<real, N> load_once(const real* from) {
-    if constexpr (K_STREAM && !IS_CPU && sizeof(Pack<real, N>) == 16) {
+    if constexpr (!IS_CPU && sizeof(Pack<real, N>) == 16) {
         const uint4 bits = __ldcs((const uint4*)from);
         Pack<real, N> pack;
         memcpy(&pack, &bits, 16);
@@ -19,7 +19,7 @@ __device__ __forceinline__ float2 project(const real* weights, int first_row, in
     // A thread loads N elements at a time, and has DEPTH such loads of each row in flight. On a CPU
     // it keeps N sums, so that the compiler can use vector instructions.
     constexpr int WANTED = IS_CPU ? 16 : 16 / sizeof(real), N = K % WANTED == 0 ? WANTED : 1;
-    constexpr int DEPTH = IS_CPU ? 1 : K_DEPTH, SUMS = IS_CPU ? N : 1, STRIDE = LANES * N;
+    constexpr int DEPTH = IS_CPU ? 1 : 8, SUMS = IS_CPU ? N : 1, STRIDE = LANES * N;
     const real *a = weights + (size_t)first_row * K, *b = weights + (size_t)second_row * K;
     float of_a[SUMS] = {}, of_b[SUMS] = {}, squares[SUMS] = {};
     let_next_kernel_start();

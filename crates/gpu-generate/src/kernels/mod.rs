@@ -47,26 +47,15 @@ impl Split {
         // A thread loads eight of a head's elements at once, if that leaves a power of two of threads.
         let key_lanes = 1 << config.head.trailing_zeros().saturating_sub(3);
         // A block's partial sums must fit in shared memory.
-        let attenders = if config.head / key_lanes <= 8 { knob("ATT", 512) } else { 32 };
+        let attenders = if config.head / key_lanes <= 8 { 512 } else { 32 };
         let key_blocks = (2 * device.info().processors as usize).div_ceil(config.heads).min(16);
-        Self {
-            lanes: 32,
-            reducers: 1024,
-            key_lanes,
-            attenders,
-            key_blocks,
-            block: knob("BLOCK", 128),
-        }
+        Self { lanes: 32, reducers: 1024, key_lanes, attenders, key_blocks, block: 128 }
     }
 
     /// A grid with at least `width` threads for each of `rows`.
     pub fn threads(self, width: usize, rows: usize) -> Grid {
         Grid::new([width.div_ceil(self.block), rows], self.block)
     }
-}
-
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
 }
 
 /// The sizes become constants, so that loops unroll and divisions are cheap.
@@ -88,21 +77,9 @@ pub fn compile<T: Float>(device: &Device, config: &Config, split: Split) -> Resu
         ("REDUCERS", split.reducers),
         ("KEY_LANES", split.key_lanes),
         ("ATTENDERS", split.attenders),
-        ("K_DEPTH", knob("DEPTH", 8)),
-        ("K_STREAM", knob("STREAM", 1)),
-        ("K_EARLY", knob("EARLY", 1)),
-        ("K_TILES", knob("TILES", 2)),
     ];
-    let common = include_str!("common.cuh");
-    let common = if knob("AUTO", 0) == 1 {
-        common
-            .replace("cudaGridDependencySynchronize();", "")
-            .replace("cudaTriggerProgrammaticLaunchCompletion();", "")
-    } else {
-        common.into()
-    };
     let options = CompileOptions::new()
-        .header("common.cuh", common)
+        .header("common.cuh", include_str!("common.cuh"))
         .header("attention.cuh", include_str!("attention.cuh"))
         .header("decode.cuh", include_str!("decode.cuh"))
         .header("prefill.cuh", include_str!("prefill.cuh"))

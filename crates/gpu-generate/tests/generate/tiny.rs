@@ -136,7 +136,11 @@ fn weights(shape: Shape) -> BTreeMap<String, (Vec<usize>, Vec<f32>)> {
 }
 
 fn tokenizer() -> Value {
-    let bytes: Map<_, _> = (0..256).map(|byte| (format!("<0x{byte:02X}>"), byte.into())).collect();
+    let name = |byte: u8| match byte.is_ascii() {
+        true => char::from(byte).to_string(),
+        false => format!("<0x{byte:02X}>"),
+    };
+    let bytes: Map<_, _> = (0..=255).map(|byte| (name(byte), byte.into())).collect();
     json!({
         "added_tokens": [{
             "id": 256, "content": "<s>", "special": true, "normalized": false,

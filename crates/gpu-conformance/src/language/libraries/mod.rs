@@ -1,10 +1,12 @@
 //! NVIDIA's device libraries, whose built-in headers must give what NVIDIA's own give.
 
 mod cub;
+mod random;
 
 use gpu_core::{Device, Grid, Result};
 
 pub(super) use self::cub::*;
+pub(super) use self::random::*;
 use super::run;
 use crate::fixture::assert_same;
 
