@@ -53,7 +53,8 @@ LLAMA3_ROPE = {
 }
 FIRST_TOKEN = """
 import sys, time, torch
-from transformers import LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import LlamaForCausalLM, PreTrainedTokenizerFast, logging
+logging.disable_progress_bar()
 start = time.perf_counter()
 ids = PreTrainedTokenizerFast.from_pretrained(sys.argv[1])("t1 t2 t3", return_tensors="pt").input_ids
 model = LlamaForCausalLM.from_pretrained(sys.argv[1], dtype=torch.bfloat16, device_map="cuda")

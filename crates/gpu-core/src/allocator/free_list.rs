@@ -19,9 +19,11 @@ const MAX_ENTRIES: usize = 128;
 const MAX_BYTES: usize = 64 << 20;
 /// Larger blocks go straight to the pool, where they can be split and merged.
 const MAX_BLOCK: usize = 16 << 20;
-/// The limits of the queue. Once it is half full, the driver is asked about its older half.
-const MAX_HANDED: usize = 16;
-const MAX_HANDED_BYTES: usize = 4 << 20;
+/// The limits of the queue. Once it is half full, the driver is asked about its older half. A
+/// query costs as much as a copy's call, so it must serve many blocks.
+const MAX_HANDED: usize = 32;
+const MAX_HANDED_BYTES: usize = 8 << 20;
+const MAX_HANDED_BLOCK: usize = 1 << 20;
 /// A list that has served this many requests lately keeps its blocks when the pool has to grow.
 const BUSY_HITS: u32 = 8;
 
@@ -166,7 +168,7 @@ impl<T: Parked> FreeList<T> {
 
     /// Whether the queue takes blocks of that size.
     pub(crate) fn queues(size: usize) -> bool {
-        size <= MAX_HANDED_BYTES / 4
+        size <= MAX_HANDED_BLOCK
     }
 
     /// Queues an entry that other streams have work on, or gives it back if the queue is full or the

@@ -93,7 +93,11 @@ impl Timeline {
         let mut waits = self.submit.lock();
         let events = match self.reserve_leased(touches.clone()) {
             Some(events) => events,
-            None => self.reserve_shared(&mut waits, &mut touches.collect::<SmallVec<[_; 16]>>())?,
+            None => {
+                let mut all = SmallVec::<[_; 16]>::new();
+                touches.for_each(|touch| all.push(touch));
+                self.reserve_shared(&mut waits, &mut all)?
+            }
         };
         Ok(self.enqueue(events, operation))
     }
@@ -245,13 +249,18 @@ impl Timeline {
         let groups = || touches.chunk_by(|a, b| std::ptr::eq(a.usage, b.usage));
         let mut conflicts = SmallVec::<[Conflict<Position>; 4]>::new();
         loop {
+            // `partition` would copy both lists for each group, and a pipeline is always on this path.
+            let mut leased = SmallVec::<[Group; 8]>::new();
+            let mut unleased = SmallVec::<[Group; 8]>::new();
             let tracking = self.tracking.lock();
-            let (leased, unleased): (SmallVec<[Group; 8]>, SmallVec<[Group; 8]>) =
-                groups().partition(|group| group[0].is_leased(self, &tracking));
+            for group in groups() {
+                let is_leased = group[0].is_leased(self, &tracking);
+                if is_leased { &mut leased } else { &mut unleased }.push(group);
+            }
             drop(tracking);
 
             let mut locked = SmallVec::<[(Group, MutexGuard<'_, Shared>); 8]>::new();
-            for group in unleased {
+            for &group in &unleased {
                 let mut shared = group[0].usage.lock();
                 self.find_conflicts(waits, group, &mut shared, &mut conflicts);
                 locked.push((group, shared));

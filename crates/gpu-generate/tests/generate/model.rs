@@ -5,7 +5,7 @@ use safetensors::Dtype;
 use streamexec::{Device, ErrorKind};
 
 use crate::reference;
-use crate::tiny::{CONTEXT, EVEN, ODD, Tiny, WORDS};
+use crate::tiny::{CONTEXT, EVEN, ODD, Shape, Tiny, WORDS};
 
 pub const GREEDY: Settings =
     Settings { capacity: CONTEXT, temperature: 0.0, top_p: 1.0, seed: 0, uses_graph: true };
@@ -60,7 +60,8 @@ fn logits_are_the_references_in_each_element_type() {
 
 #[test]
 fn a_long_prompt_goes_in_chunks_and_is_attended_to_in_parts() {
-    let tiny = Tiny::new(EVEN, Dtype::F32, 1);
+    // With heads this wide, one block of a GPU takes at most 256 keys.
+    let tiny = Tiny::new(Shape { head: 128, ..EVEN }, Dtype::F32, 1);
     check_logits(&tiny, &mut *on_default_device(&tiny, GREEDY), 530, 3, 1e-3);
 }
 
