@@ -134,30 +134,62 @@ unsafe impl Enqueue for &Stream {
     }
 }
 
-/// With a module before it, generated bindings take their kernel from that module. This is for a
-/// source that is compiled at run time with other macros, which must not change the kernel's types.
-// SAFETY: each method is that of the second part.
-unsafe impl<E: Enqueue> Enqueue for (&Module, E) {
-    fn device(&self) -> &Device {
-        self.1.device()
-    }
-
-    fn state_stream(&mut self) -> Result<Stream> {
-        self.1.state_stream()
-    }
-
-    unsafe fn launch_on<'a>(
-        &mut self,
-        kernel: &Kernel,
+/// The first argument of a generated kernel function: an [`Enqueue`], or a pair of a `&Module` and
+/// one.
+///
+/// With the pair, the kernel is taken from that module. This is for a source that is compiled at run
+/// time with other macros, which must not change the kernel's types.
+///
+/// A safe function that wraps a kernel takes an `impl Enqueue`, so that its caller cannot exchange
+/// the kernel that it vouches for:
+///
+/// ```compile_fail,E0277
+/// use gpu_core::typed::Enqueue;
+///
+/// fn safe_wrapper(_on: impl Enqueue) {}
+///
+/// fn caller(module: &gpu_core::Module, stream: &gpu_core::Stream) {
+///     safe_wrapper((module, stream));
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot be launched on `{Self}`",
+    note = "pass a `&Stream`, a `&mut Recorder`, or `(&module, &stream)`"
+)]
+pub trait LaunchOn: sealed::LaunchOn {
+    /// Launches the kernel of this name, from `module` unless `self` brings another.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch_with`].
+    #[doc(hidden)]
+    unsafe fn launch_bound(
+        self,
+        module: &ModuleSpec,
+        name: &str,
         config: impl LaunchConfig,
-        args: impl Args<'a>,
+        args: &ArgList<'_>,
+    ) -> Result<()>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Enqueue> LaunchOn for E {
+    #[inline(always)]
+    unsafe fn launch_bound(
+        mut self,
+        module: &ModuleSpec,
+        name: &str,
+        config: impl LaunchConfig,
+        args: &ArgList<'_>,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the kernel with these arguments.
-        unsafe { self.1.launch_on(kernel, config, args) }
+        unsafe { self.launch_named(module, name, config, args) }
     }
+}
 
-    unsafe fn launch_named(
-        &mut self,
+impl<E: Enqueue> LaunchOn for (&Module, E) {
+    #[inline]
+    unsafe fn launch_bound(
+        mut self,
         _: &ModuleSpec,
         name: &str,
         config: impl LaunchConfig,
@@ -166,21 +198,18 @@ unsafe impl<E: Enqueue> Enqueue for (&Module, E) {
         // SAFETY: the caller vouches for the kernel of this module, with these arguments.
         unsafe { self.1.launch_on(self.0.kernel_ref(name)?, config, args) }
     }
+}
 
-    unsafe fn call_on(
-        &mut self,
-        call: Arc<dyn Call>,
-        pointers: &[Pointer<'_>],
-        words: &[u64],
-        workspace: usize,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the call with these arguments.
-        unsafe { self.1.call_on(call, pointers, words, workspace) }
-    }
+mod sealed {
+    use super::{Enqueue, Grid, LaunchOptions, Module};
 
-    fn require_no_overlap(&mut self) {
-        self.1.require_no_overlap();
-    }
+    pub trait LaunchOn {}
+    impl<E: Enqueue> LaunchOn for E {}
+    impl<E: Enqueue> LaunchOn for (&Module, E) {}
+
+    pub trait LaunchConfig {}
+    impl LaunchConfig for Grid {}
+    impl LaunchConfig for (Grid, &LaunchOptions) {}
 }
 
 /// What `<<<...>>>` holds: a [`Grid`], or a pair of one and its `&LaunchOptions`.
@@ -194,7 +223,7 @@ unsafe impl<E: Enqueue> Enqueue for (&Module, E) {
 /// launch((Grid::new(4, 256), &LaunchOptions::new().cooperative()));
 /// ```
 #[diagnostic::on_unimplemented(note = "pass a `Grid`, or `(grid, &options)`")]
-pub trait LaunchConfig {
+pub trait LaunchConfig: sealed::LaunchConfig {
     #[doc(hidden)]
     fn parts(&self) -> (Grid, &LaunchOptions);
 }

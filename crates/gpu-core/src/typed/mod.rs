@@ -16,7 +16,7 @@ mod enqueue;
 mod pointer;
 mod signature;
 
-pub use enqueue::{Enqueue, LaunchConfig};
+pub use enqueue::{Enqueue, LaunchConfig, LaunchOn};
 #[doc(hidden)]
 pub use pointer::Pointer;
 pub use pointer::{ConstPtr, ConstVoidPtr, MutPtr, MutVoidPtr, Scalar};

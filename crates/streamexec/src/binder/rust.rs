@@ -101,11 +101,11 @@ impl Types<'_> {
         let (docs, found_by) = (docs(kernel), &kernel.name);
         format!(
             "{docs}///\n{SAFETY}\n{ALLOW}\n#[allow(unused_lifetimes, unused_mut)]\n#[inline]\n\
-             pub unsafe fn {name}<'a>(\n    mut {on}: impl ::streamexec::typed::Enqueue,\n    \
+             pub unsafe fn {name}<'a>(\n    {on}: impl ::streamexec::typed::LaunchOn,\n    \
              {config}: impl ::streamexec::typed::LaunchConfig,\n{params}) -> ::streamexec::Result<()> {{\n    \
              let mut {args} = ::streamexec::ArgList::new();\n{pushes}    \
              // SAFETY: the arguments have the kernel's types, and the caller vouches for the rest.\n    \
-             unsafe {{ {on}.launch_named(&MODULE, {found_by:?}, {config}, &{args}) }}\n}}\n"
+             unsafe {{ {on}.launch_bound(&MODULE, {found_by:?}, {config}, &{args}) }}\n}}\n"
         )
     }
 
