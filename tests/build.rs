@@ -35,6 +35,10 @@ fn main() -> Result<()> {
     typed.clone().with_source().bindings("typed")?;
     let options = streamexec::CompileOptions::new().instantiate("sets::scale<long long, -3>");
     typed.options(options).target_if_available("host").bindings("instances")?;
+    let options =
+        streamexec::CompileOptions::new().include_dir("typed/include").define("STEP", "2");
+    let offset = streamexec::Embed::new("typed/offset.cu").with_source();
+    offset.options(options.instantiate("offset<int>")).bindings("offset")?;
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
     }

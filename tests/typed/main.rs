@@ -12,6 +12,10 @@ mod instances {
     streamexec::bindings!("instances");
 }
 
+mod offset {
+    streamexec::bindings!("offset");
+}
+
 use kernels::{Plan, Range, Sign, float2, float4, int3};
 
 const SOURCE: &str = include_str!("kernels.cu");
@@ -83,6 +87,22 @@ fn a_named_template_instance_has_a_function() -> Result<()> {
     // SAFETY: the one thread touches the one element.
     unsafe { instances::sets_scale_long_long_minus_3(&stream, Grid::new(1, 1), &mut y) }?;
     assert_eq!(stream.download(&y)?, [-15]);
+    Ok(())
+}
+
+#[test]
+fn an_embedded_source_keeps_its_options_and_headers_unless_a_module_is_given() -> Result<()> {
+    let (stream, one) = (streamexec::default_device()?.stream()?, Grid::new(1, 1));
+    let options = CompileOptions::new().header("base.cuh", "#define BASE 0").define("STEP", "30");
+    let options = options.instantiate("offset<int>");
+    let other = stream.device().compile_with(include_str!("offset.cu"), &options)?;
+    let mut y = stream.zeros(2)?;
+    // SAFETY: the one thread touches one element, and both modules have the same types.
+    unsafe {
+        offset::offset_int(&stream, one, &mut y)?;
+        offset::offset_int((&other, &stream), one, y.slice_mut(1..)?)?;
+    }
+    assert_eq!(stream.download(&y)?, [102, 30]);
     Ok(())
 }
 

@@ -34,6 +34,8 @@ pub struct ModuleSpec {
     /// Each with the name of its file, if it came from one.
     images: Vec<(Cow<'static, [u8]>, Option<String>)>,
     source: Option<(Cow<'static, str>, Option<CompileOptions>)>,
+    /// Sets the options of an embedded source, since a constant cannot hold them.
+    set_options: Option<fn(CompileOptions) -> CompileOptions>,
     digest: OnceLock<Digest>,
     pub(super) is_private: bool,
     /// A private spec's key in caches. No other spec has it but this one's clones.
@@ -68,10 +70,26 @@ impl ModuleSpec {
             embedded: images,
             images: Vec::new(),
             source,
+            set_options: None,
             digest: OnceLock::new(),
             is_private: false,
             private_key: OnceLock::new(),
         }
+    }
+
+    /// For the code that `streamexec::Embed` writes, directly after [`embedded`](Self::embedded).
+    ///
+    /// # Safety
+    /// `set` always gives the same options. Otherwise a cache would hold one module under the key
+    /// of another.
+    #[doc(hidden)]
+    #[must_use]
+    pub const unsafe fn embedded_options(
+        mut self,
+        set: fn(CompileOptions) -> CompileOptions,
+    ) -> Self {
+        self.set_options = Some(set);
+        self
     }
 
     /// Keeps the module's variables from other code in the process. [`Device::global`] and
@@ -102,7 +120,7 @@ impl ModuleSpec {
     #[must_use]
     pub fn source(self, text: impl Into<Cow<'static, str>>, options: CompileOptions) -> Self {
         let options = Some(options).filter(|options| *options != CompileOptions::new());
-        Self { source: Some((text.into(), options)), ..self }.changed()
+        Self { source: Some((text.into(), options)), set_options: None, ..self }.changed()
     }
 
     /// Adds compiled code.
@@ -150,9 +168,18 @@ impl ModuleSpec {
         }
         self.digest.get_or_init(|| {
             let images: Vec<&[u8]> = self.images().map(|(bytes, _)| bytes).collect();
-            let source = self.source.as_ref().map(|(text, options)| (&**text, options.as_ref()));
-            content_digest(&images, source)
+            let options = self.options();
+            content_digest(
+                &images,
+                self.source.as_ref().map(|(text, _)| (&**text, options.as_ref())),
+            )
         })
+    }
+
+    /// The source's options, unless they are the defaults.
+    fn options(&self) -> Option<CompileOptions> {
+        let embedded = self.set_options.map(|set| set(CompileOptions::new()));
+        embedded.or_else(|| self.source.as_ref()?.1.clone())
     }
 
     fn images(&self) -> impl Iterator<Item = (&[u8], Option<&str>)> {
@@ -252,8 +279,8 @@ impl Device {
             }
         }
         let has_images = spec.images().next().is_some();
-        if let Some((text, options)) = &spec.source {
-            let options = options.clone().unwrap_or_default();
+        if let Some((text, _)) = &spec.source {
+            let options = spec.options().unwrap_or_default();
             let label = format!("source {}", options.source_name());
             // SAFETY: it is the compiler's own output, which runs nothing on loading.
             let load =
