@@ -48,6 +48,8 @@ pub(super) struct Loaded {
     instantiations: Vec<(String, String)>,
     /// What it was compiled from, if it was compiled here.
     pub(super) source: OnceLock<(String, CompileOptions)>,
+    /// An `extern "C"` kernel's name and types, if its own compile has told them.
+    pub(super) probed: OnceLock<(String, Vec<CType>)>,
     kernel_names: Names,
     global_names: Names,
     /// By the name that was asked for.
@@ -182,6 +184,7 @@ impl Module {
             log: log.to_owned(),
             instantiations: instantiations.to_vec(),
             source: OnceLock::new(),
+            probed: OnceLock::new(),
             kernel_names: Names::new(module.kernels),
             global_names: Names::new(module.globals),
             kernels: GrowMap::default(),

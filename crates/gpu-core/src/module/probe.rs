@@ -37,6 +37,15 @@ pub struct Layout {
 }
 
 impl Probe<'_> {
+    /// Compiles for the symbols alone. The CPU's compiler spends most of its time optimising, so it
+    /// is first asked not to. That fails for a source that links only once its dead code is gone.
+    pub fn symbols_only(
+        options: &CompileOptions,
+        compile: impl Fn(&CompileOptions) -> Result<Image>,
+    ) -> Result<Image> {
+        compile(&options.clone().flag("host", "-O0")).or_else(|_| compile(options))
+    }
+
     /// The parameters of each of some kernels that are not overloaded.
     pub fn params(&self, kernels: &[&str]) -> Result<Vec<Vec<CType>>> {
         let answers =

@@ -1,8 +1,38 @@
 //! The C++ types of a loaded module's kernels.
 
+use std::cell::Cell;
+
 use super::Probe;
 use crate::value::c_type::CType;
-use crate::{CompileOptions, Error, ErrorKind, Module, Result};
+use crate::{CompileOptions, Device, Error, ErrorKind, Module, Result};
+
+impl Device {
+    /// Like [`compile_with`](Self::compile_with), but the same compile also tells the
+    /// [types](Module::param_types) of `kernel`. The module has one more kernel, which does nothing,
+    /// and none of the options' instantiations.
+    ///
+    /// # Errors
+    /// Also if `kernel` names no function, or several.
+    #[doc(hidden)]
+    pub fn compile_with_types_of(
+        &self,
+        kernel: &str,
+        source: &str,
+        options: &CompileOptions,
+    ) -> Result<Module> {
+        let loaded = Cell::new(None);
+        let compile = |source: &str, options: &CompileOptions| {
+            let image = self.run_compiler(options, |raw| raw.compile_to_load(source, options))?;
+            // SAFETY: it is the compiler's own output, which by its contract runs nothing on loading.
+            loaded.set(Some(unsafe { self.load(&image) }?));
+            Ok(image)
+        };
+        let types = Probe { source, options, compile: &compile }.params(&[kernel])?.concat();
+        let module = loaded.take().ok_or_else(|| Error::invalid("nothing was compiled"))?;
+        module.loaded.probed.get_or_init(|| (kernel.into(), types));
+        Ok(module.compiled_from(source, options))
+    }
+}
 
 impl Module {
     pub(super) fn compiled_from(self, source: &str, options: &CompileOptions) -> Self {
@@ -27,6 +57,9 @@ impl Module {
         if let Some(types) = &self.kernel_ref(kernel)?.info().types {
             return Ok(types.clone());
         }
+        if let Some((_, types)) = self.loaded.probed.get().filter(|(name, _)| name == kernel) {
+            return Ok(types.clone());
+        }
         let unknown = || {
             let message = format!(
                 "the types of `{kernel}` are unknown, since it is `extern \"C\"` and has no source"
@@ -43,7 +76,9 @@ impl Module {
         Some(ask(&Probe {
             source,
             options,
-            compile: &|source, options| self.device.compile_image(source, options),
+            compile: &|source, options| {
+                Probe::symbols_only(options, |it| self.device.compile_image(source, it))
+            },
         }))
     }
 }

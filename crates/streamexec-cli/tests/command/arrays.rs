@@ -138,8 +138,15 @@ fn an_array_can_come_from_a_pipe_and_go_to_one() {
 fn an_array_of_another_type_than_the_kernel_declares_draws_a_warning() {
     let folder = Folder::new();
     folder.write("x.npy", vector("<f8", &[1.0f64]));
-    let messages =
-        folder.run("run k.cu saxpy --grid 1 --block 1 out:f32:1:y.npy in:x.npy f32:3 i32:1");
+    let messages = folder.run(
+        "run k.cu saxpy --grid 1 --block 1 out:f32:1:y.npy in:x.npy f32:3 i32:1 --trace t.json",
+    );
+    let trace = String::from_utf8(folder.read("t.json")).unwrap();
+    assert_eq!(
+        trace.matches(r#""name":"compile""#).count(),
+        1,
+        "the types took a second compile: {trace}"
+    );
     let warning = "warning: `in:x.npy` is f64, but the source declares f32 for argument 2";
     assert!(messages.contains(warning) && messages.matches("warning").count() == 1, "{messages}");
 }

@@ -45,10 +45,15 @@ struct Param {
 /// of the kernel and the parameter, for a type that Rust cannot express.
 pub fn bindings(source: &str, options: &CompileOptions) -> Result<String> {
     let (target, image) = match &options.target {
-        Some(target) => (target.as_str(), crate::compile(source, target, options)?),
+        Some(target) => (target.as_str(), symbols_of(source, target, options)?),
         None => compile_with_any(source, options)?,
     };
     generate(source, options, target, &image)
+}
+
+/// An image that is only read, and never run.
+fn symbols_of(source: &str, target: &str, options: &CompileOptions) -> Result<Image> {
+    Probe::symbols_only(options, |options| crate::compile(source, target, options))
 }
 
 /// A source with inline PTX compiles only with NVRTC, so an error of one compiler is not final.
@@ -58,7 +63,7 @@ pub(crate) fn compile_with_any(
 ) -> Result<(&'static str, Image)> {
     let mut first = None;
     for target in TARGETS {
-        match crate::compile(source, target, options) {
+        match symbols_of(source, target, options) {
             Ok(image) => return Ok((target, image)),
             Err(error) if error.kind() == ErrorKind::Compile => _ = first.get_or_insert(error),
             Err(_) => {}
@@ -79,11 +84,8 @@ pub(crate) fn generate(
     target: &str,
     image: &Image,
 ) -> Result<String> {
-    let probe = Probe {
-        source,
-        options,
-        compile: &|source, options| crate::compile(source, target, options),
-    };
+    let probe =
+        Probe { source, options, compile: &|source, options| symbols_of(source, target, options) };
     let (symbols, text) =
         (Names::new(kernel_symbols(target, image)?), Declarations::read(source, options));
     let names = symbols.list();

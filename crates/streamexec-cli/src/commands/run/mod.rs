@@ -91,7 +91,7 @@ impl Run {
         let device = self.open_device()?;
         say(format_args!("device: {} ({})", device.info(), device.info().name));
         let stream = device.stream()?;
-        let (module, kernel) = match program {
+        let module = match program {
             Program::Source(source) => signals::while_compiling(&device.info().target, || {
                 kernel::build(&device, source, &self.kernel)
             })?,
@@ -106,7 +106,7 @@ impl Run {
         if device.info().backend == "host" {
             signals::report_crashes_as(&self.kernel);
         }
-        let times = self.launch(&stream, &kernel, &mut operands)?;
+        let times = self.launch(&stream, module.kernel_ref(&self.kernel)?, &mut operands)?;
         printf::check_written()?;
         say(format_args!("time: {}", summarise(times)));
 
