@@ -96,6 +96,10 @@ pub unsafe trait FftLibrary: Send + Sync {
 /// Has streams of that backend use another library, unless they have done a transform already.
 /// `open` is called once for each stream, with the device current.
 ///
+/// # Safety
+/// For every device of that backend, `open` gives a library that works on that device's memory and
+/// streams.
+///
 /// ```
 /// use gpu_math::backend::{FftLibrary, Plan, Transform, register_fft};
 ///
@@ -108,10 +112,11 @@ pub unsafe trait FftLibrary: Send + Sync {
 ///     }
 /// }
 ///
-/// register_fft("acme", |_device| Ok(Box::new(Acme)));
+/// // SAFETY: it touches no device.
+/// unsafe { register_fft("acme", |_device| Ok(Box::new(Acme))) };
 /// assert!(gpu_math::Fft::library("acme").is_ok());
 /// ```
-pub fn register_fft(backend: &str, open: fn(&Device) -> Result<Box<dyn FftLibrary>>) {
+pub unsafe fn register_fft(backend: &str, open: fn(&Device) -> Result<Box<dyn FftLibrary>>) {
     REGISTERED.add(backend, open);
 }
 

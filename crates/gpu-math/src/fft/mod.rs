@@ -7,7 +7,7 @@ mod vendors;
 use std::sync::Arc;
 
 use gpu_core::typed::{ConstPtr, Enqueue, MutPtr, Pointer};
-use gpu_core::{Grid, ModuleSpec, Pod, Result};
+use gpu_core::{Error, ErrorKind, Grid, ModuleSpec, Pod, Result};
 use library::{FftLibrary, Transform, TransformKind as Kind};
 use num_complex::Complex;
 
@@ -141,10 +141,11 @@ impl Fft {
     /// Enqueues the transform. The input is never changed. A batch of none is no error.
     ///
     /// # Errors
-    /// [`InvalidArgument`](gpu_core::ErrorKind::InvalidArgument) if there are not one to three
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if there are not one to three
     /// axes, an axis is empty, an array has the wrong length or is not aligned as a complex number,
-    /// or the two overlap. [`Unavailable`](gpu_core::ErrorKind::Unavailable) if the vendor's
-    /// library is missing.
+    /// or the two overlap. [`Unavailable`](ErrorKind::Unavailable) if the vendor's
+    /// library is missing, and [`OutOfMemory`](ErrorKind::OutOfMemory) if the output is larger than
+    /// the device's memory.
     pub fn run<'a, O: Sample, I: Sample<Real = O::Real>>(
         &self,
         on: impl Enqueue,
@@ -169,7 +170,7 @@ impl Fft {
     /// Describes the library that a backend's transforms use, which it loads.
     ///
     /// # Errors
-    /// [`Unavailable`](gpu_core::ErrorKind::Unavailable) with the reason, if there is none.
+    /// [`Unavailable`](ErrorKind::Unavailable) with the reason, if there is none.
     pub fn library(backend: &str) -> Result<String> {
         library::describe(backend)
     }
@@ -184,6 +185,11 @@ impl Fft {
         let transform = self.checked(element, output, input)?;
         if self.batch == 0 {
             return Ok(());
+        }
+        // A recorder's arrays do not exist yet, and a plan's tables are as long as its axes.
+        if output.bytes() as u64 > on.device().info().total_memory {
+            let message = format!("cannot run an FFT of {} bytes on this device", output.bytes());
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         let stream = on.state_stream()?;
         let device = stream.device();

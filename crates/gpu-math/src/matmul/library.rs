@@ -63,6 +63,10 @@ pub unsafe trait MatmulLibrary: Send + Sync {
 /// `open` is called once for each stream, with the device current. If it answers
 /// [`Unavailable`](gpu_core::ErrorKind::Unavailable), the portable kernel is used.
 ///
+/// # Safety
+/// For every device of that backend, `open` gives a library that works on that device's memory and
+/// streams.
+///
 /// ```
 /// use gpu_math::backend::{MatmulLibrary, Plan, Product, register_matmul};
 ///
@@ -79,10 +83,11 @@ pub unsafe trait MatmulLibrary: Send + Sync {
 ///     }
 /// }
 ///
-/// register_matmul("acme", |_device| Ok(Box::new(Acme)));
+/// // SAFETY: it touches no device.
+/// unsafe { register_matmul("acme", |_device| Ok(Box::new(Acme))) };
 /// assert!(gpu_math::Matmul::library("acme").is_ok());
 /// ```
-pub fn register_matmul(backend: &str, open: fn(&Device) -> Result<Box<dyn MatmulLibrary>>) {
+pub unsafe fn register_matmul(backend: &str, open: fn(&Device) -> Result<Box<dyn MatmulLibrary>>) {
     REGISTERED.add(backend, open);
 }
 

@@ -146,8 +146,9 @@ impl Matmul {
     /// `c` that its layout skips are kept. An empty result is no error.
     ///
     /// # Errors
-    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if the shapes do not agree, an operand is too
-    /// short, or `c` overlaps itself or an input. [`Unavailable`](ErrorKind::Unavailable) or
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if the shapes do not agree or are too large, an
+    /// operand is too short, or `c` overlaps itself or an input.
+    /// [`Unavailable`](ErrorKind::Unavailable) or
     /// [`Unsupported`](ErrorKind::Unsupported) if it would take the portable kernel, and
     /// `STREAMEXEC_NO_MATMUL_FALLBACK=1` is set.
     pub fn run<'a, T: Float>(
@@ -251,6 +252,12 @@ impl Matmul {
                 "with the strides {:?}, elements of C overlap or interleave",
                 c.strides
             ));
+        }
+        // A stride of 0 lets a few elements stand for any depth, and the libraries' arithmetic on
+        // sizes must not wrap.
+        let work = [c.rows, c.columns, a.columns].into_iter().try_fold(batch, usize::checked_mul);
+        if work.is_none_or(|work| work > usize::MAX / 16) {
+            return refuse(format!("a depth of {} is too large", a.columns));
         }
         // Few distinct values keep the number of plans small.
         let least = pointers.iter().map(Pointer::alignment).fold(256, usize::min);

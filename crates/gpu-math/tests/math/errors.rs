@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use gpu_core::backend::Pattern;
 use gpu_core::{ErrorKind, Result};
+use gpu_exec::{Alias, Array, Executable, Recorder};
 use gpu_math::backend::{MatmulLibrary, Plan, Product, register_matmul};
 use gpu_math::{Fft, Matmul, Matrix};
 
@@ -29,6 +30,8 @@ fn wrong_product_is_refused_with_its_cause_and_changes_nothing() -> Result<()> {
     refused(run(Matmul::new(2, 3, 5)), "B has 12 elements, and needs 15");
     refused(run(Matmul::new(1, 1, usize::MAX).batch(3)), "A has 12 elements");
     refused(run(Matmul::new(usize::MAX, usize::MAX, 1)), "C has 6 elements");
+    let endless = Matrix::strided(2, usize::MAX, [0, 0]);
+    refused(run(Matmul::of(two_by_two, endless, endless.transposed())), "is too large");
     refused(
         run(Matmul::of(two_by_two.batch_stride(0), two_by_two, two_by_two).batch(2)),
         "elements of C overlap",
@@ -65,6 +68,38 @@ fn wrong_transform_is_refused_with_its_cause() -> Result<()> {
     refused(Fft::forward([4]).run(&stream, to.write(), from.slice(1..)?), "not aligned to 8");
     refused(Fft::forward([4]).run(&stream, to.write(), &to), "overlap");
     refused(Fft::real([8]).run_in_place(&stream, to.write()), "in place");
+    Ok(())
+}
+
+#[test]
+fn recorded_transform_beyond_the_devices_memory_is_not_planned() -> Result<()> {
+    let mut recorder = Recorder::new(&gpu_host::new_device()?);
+    let data = recorder.array::<f32>([1 << 46]);
+    let error = Fft::forward([1 << 45]).run_in_place(&mut recorder, data).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+    Ok(())
+}
+
+#[test]
+fn no_argument_of_a_run_makes_a_recorded_transform_overwrite_its_input() -> Result<()> {
+    let device = gpu_host::new_device()?;
+    let (stream, fft) = (device.stream()?, Fft::forward([2]));
+    let kept = stream.upload(&[1.0f32, 0.0, 2.0, 0.0])?.into_view();
+    let same_memory = || Array::new(kept.clone(), [4]);
+
+    let mut recorder = Recorder::new(&device);
+    let (x, unused) = (recorder.input::<f32>([4]), recorder.array::<f32>([1]));
+    fft.run(&mut recorder, kept.write(), x)?;
+    let writes_kept = recorder.finish(x, unused, &[])?;
+    refused(writes_kept.run(&stream, &same_memory()?).map(drop).map_err(Into::into), "writes");
+
+    let mut recorder = Recorder::new(&device);
+    let y = recorder.input::<f32>([4]);
+    fft.run(&mut recorder, y, &kept)?;
+    let (reads_kept, donated) = (recorder.finish(y, y, &[Alias::may([], [])])?, same_memory()?);
+    // Only the executable still shares the array's memory.
+    drop((kept, writes_kept));
+    refused(reads_kept.run(&stream, donated).map(drop).map_err(Into::into), "shares its memory");
     Ok(())
 }
 
@@ -118,7 +153,8 @@ fn registered_library_is_tuned_once_for_a_machine_and_its_fallback_can_be_forbid
         }
         return Ok(());
     };
-    register_matmul("host", |_| Ok(Box::new(Acme)));
+    // SAFETY: the plans use only the device's own fills and callbacks.
+    unsafe { register_matmul("host", |_| Ok(Box::new(Acme))) };
     let stream = gpu_host::new_device()?.stream()?;
     let (a, mut c) = (stream.zeros::<f32>(2)?, stream.alloc(2)?);
     for (product, index) in [(Matmul::new(1, 1, 1), 0.0), (Matmul::new(1, 1, 1).tuned(), 2.0)] {
