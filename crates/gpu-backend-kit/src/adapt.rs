@@ -60,7 +60,7 @@ struct Variant<'a> {
 
 /// Calls `compile` with the source, and while that gives compile errors, with other forms of it:
 ///
-/// 1. Its [device view](Sources::device_view), which leaves host code out.
+/// 1. Its device view, which leaves host code out.
 /// 2. For other compilers than NVIDIA's: with the alternatives to inline PTX chosen, then with older
 ///    values of `__CUDA_ARCH__`, and at last with none. The log warns of the last two.
 ///

@@ -60,17 +60,13 @@ pub struct Rtc<P, Code, List> {
 /// use gpu_backend_kit::{Job, common_flags, headers_for};
 ///
 /// let options = gpu_core::CompileOptions::new().define("N", "4");
-/// let job = Job {
-///     source: "__global__ void k() {}",
-///     name: "k.cu",
-///     file: None,
-///     headers: headers_for(&options, &[]),
-///     flags: common_flags(vec!["--std=c++17".into()], &options, "acme"),
-///     instantiations: &[],
-/// };
+/// let mut job = Job::new("k.cu", "__global__ void k() {}");
+/// job.headers = headers_for(&options, &[]);
+/// job.flags = common_flags(vec!["--std=c++17".into()], &options, "acme");
 /// assert_eq!(job.flags[1], b"-DN=4");
 /// ```
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Job<'a> {
     /// The source.
     pub source: &'a str,
@@ -93,6 +89,14 @@ struct Program<'a, P, Code, List> {
     handle: *mut P,
 }
 
+impl<'a> Job<'a> {
+    /// A compilation with no headers, flags or instantiations.
+    pub fn new(name: &'a str, source: &'a str) -> Self {
+        let (file, headers, flags, instantiations) = Default::default();
+        Self { source, name, file, headers, flags, instantiations }
+    }
+}
+
 impl Job<'_> {
     /// Compiles the source, and returns the code with the compiler's log and the symbols of the
     /// instantiated templates.
@@ -102,7 +106,8 @@ impl Job<'_> {
     /// [`InvalidArgument`](ErrorKind::InvalidArgument) if a flag or a name contains a NUL.
     ///
     /// # Safety
-    /// The routines are those of one loaded compiler.
+    /// The routines are those of one loaded compiler. `list` returns the address that it is given,
+    /// and `explain` returns `None` only for success.
     #[doc(alias = "nvrtcCompileProgram", alias = "hiprtcCompileProgram")]
     pub unsafe fn run<P, Code, List>(&self, rtc: &Rtc<P, Code, List>) -> Result<Image> {
         let flags = c_texts("a compiler option", &self.flags)?;

@@ -20,6 +20,7 @@ const ARCHITECTURES: [u32; 6] = [900, 890, 800, 750, 610, 600];
 
 impl Sources {
     /// Whether the source mentions a macro, or includes a header that could not be read and might.
+    #[doc(hidden)]
     pub fn may_mention(&self, name: &str) -> bool {
         let is_unread = |header| !is_built_in(header) && !crate::view::is_host_header(header);
         !self.is_complete()
@@ -30,6 +31,7 @@ impl Sources {
     /// The values of `__CUDA_ARCH__` that are worth trying, the newest first. An older one is left
     /// out if no number in a directive tells it from the one before, or if the source has neither
     /// inline PTX nor clusters for it to avoid.
+    #[doc(hidden)]
     pub fn architectures(&self) -> Vec<u32> {
         let is_nvidias =
             |word: &[u8]| ASM.iter().any(|it| it.as_bytes() == word) || word.ends_with(b"_cluster");
@@ -49,6 +51,7 @@ impl Sources {
     /// Hides `__CUDA_ARCH__` and `__CUDACC__` from each conditional that has a later branch for the
     /// device's own compiler, so that this branch is taken. `is_own` tells that compiler's macros.
     /// Returns whether anything changed.
+    #[doc(hidden)]
     pub fn prefer_own_branches(&mut self, is_own: impl Fn(&[u8]) -> bool) -> bool {
         self.hide(&[ARCH, "__CUDACC__"], |_, _, groups| {
             let asks = |line: &&Directive<'_>| line.operands.words().any(&is_own);
@@ -58,6 +61,7 @@ impl Sources {
 
     /// Hides `__CUDA_ARCH__` from each conditional that chooses between inline PTX and other code,
     /// so that the other code is taken. Returns whether anything changed.
+    #[doc(hidden)]
     pub fn avoid_guarded_ptx(&mut self) -> bool {
         self.hide(&[ARCH], |code, directives, groups| {
             let lines = directives.iter().map(|line| &line.operands);

@@ -14,6 +14,7 @@ impl Sources {
     /// assert!(sources.unmark_lambdas());
     /// assert_eq!(sources.inline("plain", |_| String::new()).source.matches("__device__").count(), 1);
     /// ```
+    #[doc(hidden)]
     pub fn unmark_lambdas(&mut self) -> bool {
         let mut has_changed = false;
         for file in &mut self.files {

@@ -7,8 +7,10 @@
 //! |---|---|
 //! | [`STD_HEADERS`], [`SHARED_HEADERS`], [`LIBRARY_HEADERS`] | The built-in headers, which let kernels compile with no toolkit. |
 //! | [`Tokens`], [`directives`] | The C++ tokenizer. Whatever reads source text reads it through this, so comments and literals never pass for code. |
-//! | [`Sources`] | A source with the user's headers that it includes, for passes over all of them. |
-//! | [`DeviceView`] | The pass that leaves host code out. |
+//! | [`Sources`] | A source with the user's headers that it includes, for questions about all of them. |
+//!
+//! The passes that edit a source, such as the one that leaves host code out, are no part of the API.
+//! A backend gets them through `gpu_backend_kit::compile_adapted`.
 //!
 //! ```
 //! let source = b"#include <cuda_fp16.h>\n/* __global__ */ __global__ void scale(half* x) {}";
@@ -29,6 +31,9 @@ mod tokens;
 mod view;
 
 pub use headers::{LIBRARY_HEADERS, NUMBER_HEADERS, SHARED_HEADERS, STD_HEADERS};
-pub use sources::{Inlined, Search, Sources};
+pub use sources::Sources;
+#[doc(hidden)]
+pub use sources::{Inlined, Search};
 pub use tokens::{Directive, Tokens, directives};
+#[doc(hidden)]
 pub use view::DeviceView;

@@ -4,6 +4,7 @@ use crate::{Sources, Tokens};
 
 impl Sources {
     /// Whether the source may place the wait or the trigger of a dependent launch by itself.
+    #[doc(hidden)]
     pub fn orders_grids(&self) -> bool {
         let names = ["griddepcontrol", "cudaGridDependencySynchronize", "cudaTriggerProgrammatic"];
         self.texts().any(|text| names.iter().any(|name| text.contains(name)))
@@ -22,6 +23,7 @@ impl Sources {
     /// let edited = sources.inline("plain", |_| String::new()).source;
     /// assert_eq!(edited, source.replace("= {}) {", "= {}) {wait();"));
     /// ```
+    #[doc(hidden)]
     pub fn start_kernels_with(&mut self, statement: &str) -> bool {
         let mut has_changed = false;
         for file in &mut self.files {

@@ -94,6 +94,7 @@ struct Loader<'a, Read> {
 impl Sources {
     /// Follows the includes of `source`. A file for which `read` gives no text is left to the
     /// compiler, which knows whether the line that names it counts at all.
+    #[doc(hidden)]
     pub fn load(
         source: &str,
         search: Search<'_>,
@@ -174,6 +175,7 @@ impl Sources {
 
     /// Makes the compiler read these texts, and not the files that they came from. `label` keeps the
     /// private names apart from those of an earlier call, and `display` names a file in messages.
+    #[doc(hidden)]
     pub fn inline(&self, label: &str, display: impl Fn(&Path) -> String) -> Inlined {
         let name_of = |index: usize| match &self.files[index].origin {
             Origin::Given(name) => name.clone(),

@@ -38,5 +38,6 @@ pub use contents::{Code, Contents, Format, Global, Kernel, Param, ParamKind};
 pub use error::Error;
 pub use fit::Fit;
 pub use measure::measure;
+#[doc(hidden)]
 pub use nvidia::waits::with_initial_waits;
 pub use recognise::inspect;

@@ -9,6 +9,7 @@ mod table;
 
 use gpu_core::{Device, Grid, Pod, Result};
 
+#[doc(hidden)]
 pub use self::table::{names_missing_from_table, record_table, table_sources};
 use crate::fixture::module;
 

@@ -54,9 +54,8 @@ impl Image {
         &self.inputs.0
     }
 
-    /// Sets the [`inputs`](Self::inputs).
     #[must_use]
-    pub fn with_inputs(self, inputs: Vec<PathBuf>) -> Self {
+    pub(crate) fn with_inputs(self, inputs: Vec<PathBuf>) -> Self {
         Self { inputs: Inputs(inputs), ..self }
     }
 }

@@ -157,19 +157,11 @@ impl Installation {
     }
 
     fn attempt(&self, source: &str, plan: &Plan, options: &CompileOptions) -> Result<Image> {
-        let job = Job {
-            source,
-            name: options.source_name(),
-            file: None,
-            headers: headers_for(
-                options,
-                [headers::BUILT_IN, NUMBER_HEADERS, SHARED_HEADERS, LIBRARY_HEADERS]
-                    .into_iter()
-                    .flatten(),
-            ),
-            flags: flags(plan, options),
-            instantiations: &options.instantiations,
-        };
+        let built_in = [headers::BUILT_IN, NUMBER_HEADERS, SHARED_HEADERS, LIBRARY_HEADERS];
+        let mut job = Job::new(options.source_name(), source);
+        job.headers = headers_for(options, built_in.into_iter().flatten());
+        job.flags = flags(plan, options);
+        job.instantiations = &options.instantiations;
         let table = &self.table;
         let rtc = Rtc {
             name: "NVRTC",

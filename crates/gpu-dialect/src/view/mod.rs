@@ -62,6 +62,7 @@ impl Sources {
     /// `instantiations` reach by name. Host-only headers are left empty.
     ///
     /// Gives `None` if there is no kernel, or nothing to remove.
+    #[doc(hidden)]
     pub fn device_view(&self, instantiations: &[String]) -> Option<DeviceView> {
         if !self.is_complete() {
             return None;

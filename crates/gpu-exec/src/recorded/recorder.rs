@@ -127,7 +127,7 @@ impl Recorder {
     /// The launch must meet the conditions of [`Stream::launch`](gpu_core::Stream::launch) in every
     /// run: whatever is in the arrays that earlier steps have not written, and for any scalars in
     /// their ranges. An earlier step in a [loop](Self::repeat_while) or a [branch](Self::branch)
-    /// may not have run at all.
+    /// may not have run at all, and a later step of the same loop may have run already.
     ///
     /// The kernel can rely on each array starting at a multiple of
     /// [`Array::ALIGNMENT`](crate::Array::ALIGNMENT). It must allow for a result being the same

@@ -88,15 +88,13 @@ fn compile_form(
     let (source, options) = (form.source, &with_late_macros(form.options));
     let built_in = [headers::BUILT_IN, NUMBER_HEADERS, SHARED_HEADERS, LIBRARY_HEADERS];
     let run = |attempt| {
-        hiprtc.run(&Job {
-            source,
-            name: options.source_name(),
-            // hipRTC writes the source to this path below a temporary folder.
-            file: Some("source.hip"),
-            headers: headers_for(options, built_in.into_iter().flatten()),
-            flags: flags(target, options, attempt),
-            instantiations: &options.instantiations,
-        })
+        let mut job = Job::new(options.source_name(), source);
+        // hipRTC writes the source to this path below a temporary folder.
+        job.file = Some("source.hip");
+        job.headers = headers_for(options, built_in.into_iter().flatten());
+        job.flags = flags(target, options, attempt);
+        job.instantiations = &options.instantiations;
+        hiprtc.run(&job)
     };
     // Each mend is made once, when the errors show that the source needs it.
     let run_mended = |attempt: &mut Attempt| loop {
