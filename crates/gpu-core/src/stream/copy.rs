@@ -173,6 +173,27 @@ impl Stream {
         self.copy_bytes(to.span(), from.span())
     }
 
+    /// Allocates a buffer on this device, and enqueues a [`copy`](Self::copy) of `from` into it.
+    ///
+    /// # Errors
+    /// As for [`alloc`](Self::alloc).
+    ///
+    /// ```
+    /// # let stream = gpu_host::new_device()?.stream()?;
+    /// let mut first = stream.upload(&[1, 2, 3])?;
+    /// let second = stream.duplicate(first.slice(1..)?)?;
+    /// stream.fill(&mut first, 0)?;
+    /// assert_eq!(stream.download(&second)?, [2, 3]);
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    #[doc(alias = "clone_dtod", alias = "try_clone")]
+    pub fn duplicate<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Buffer<T>> {
+        let from = from.into();
+        let mut buffer = self.alloc(from.len())?;
+        self.copy(&mut buffer, from)?;
+        Ok(buffer)
+    }
+
     /// Enqueues a 2D copy between pitched arrays, on this device or in pinned memory. `rows` counts
     /// in elements, not in bytes.
     ///

@@ -36,6 +36,9 @@ pub fn default_device() -> Result<Device> {
 /// Opens a device by name: `cuda:1`, `hip:0`, `host` or `cpu`, or `cuda` for that backend's first
 /// device that opens. Case and surrounding spaces do not matter.
 ///
+/// `host:check` opens a new checking device each time, which stops a kernel at its first stray
+/// access. With that in `STREAMEXEC_DEVICE`, a library's own tests check its kernels.
+///
 /// ```
 /// # if cfg!(not(feature = "host")) { return Ok(()); }
 /// let cpu = streamexec::device("host")?;
@@ -128,7 +131,10 @@ fn named_among(backends: &[Arc<dyn Backend>], text: &str) -> Result<Device> {
             format!("write BACKEND or BACKEND:NUMBER; the backends are: {}", names.join(", ")),
         )
     };
+    let is_checking =
+        text.split_once(':').is_some_and(|(_, it)| it.trim().eq_ignore_ascii_case("check"));
     let (name, ordinal) = match text.split_once(':') {
+        Some((name, _)) if is_checking => (name, None),
         Some((name, number)) => (name, Some(number.trim().parse().map_err(|_| malformed())?)),
         None => (text, None),
     };
@@ -141,6 +147,12 @@ fn named_among(backends: &[Arc<dyn Backend>], text: &str) -> Result<Device> {
         let message = format!("this program was built without the `{name}` backend");
         return Err(Error::new(ErrorKind::Unsupported, message).with_remedy(enable(&name)));
     };
+    match (is_checking, &*name) {
+        #[cfg(feature = "host")]
+        (true, HOST) => return gpu_host::HostOptions::new().check(true).open(),
+        (true, _) => return Err(malformed()),
+        (false, _) => {}
+    }
     let count = count(&**backend)?;
     match ordinal {
         Some(ordinal) if ordinal < count => backend.open(ordinal),

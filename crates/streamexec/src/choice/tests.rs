@@ -155,3 +155,13 @@ fn each_local_rank_gets_its_own_gpu_unless_one_is_named() {
         assert_eq!(local_among(&backends, setting, rank).unwrap(), *expected, "{setting} {rank}");
     }
 }
+
+#[test]
+fn only_the_cpu_has_a_checking_device() {
+    let [gpu, cpu] = &devices();
+    let backends = [with("cuda", [Ok(gpu)]), with("host", [Ok(cpu)])];
+    for name in ["host:check", " CPU: Check"] {
+        assert!(local_among(&backends, name, 1).unwrap().info().is_checking, "{name}");
+    }
+    assert_refused(named_among(&backends, "cuda:check"), ErrorKind::InvalidArgument, &["BACKEND"]);
+}
