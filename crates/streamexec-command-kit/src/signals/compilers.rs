@@ -41,6 +41,7 @@ fn watch(finished: &Receiver<()>) {
     while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
         if handlers::has_deferred_interrupt() {
             let waited = interrupted.get_or_insert_with(Instant::now).elapsed();
+            adopt_orphans();
             let mut system = System::new();
             let only_parents = ProcessRefreshKind::nothing().without_tasks();
             system.refresh_processes_specifics(ProcessesToUpdate::All, true, only_parents);
@@ -52,6 +53,16 @@ fn watch(finished: &Receiver<()>) {
                 handlers::resume_interrupts();
             }
         }
+    }
+}
+
+/// A driver can start a step after the processes were listed, and then get the signal in the step's
+/// place. This makes that step our own child, so that the next round finds it.
+fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes one integer, and touches no memory.
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
     }
 }
 
