@@ -6,7 +6,7 @@ use std::process::Command;
 use gpu_conformance::fails;
 use gpu_core::ErrorKind::Unavailable;
 use streamexec_tests::cuda::{DRIVER_MISMATCH, Driver};
-use streamexec_tests::in_child;
+use streamexec_tests::{in_child, native};
 
 fn with_driver(driver: Driver) -> impl FnOnce(&Path, &mut Command) {
     move |folder, child| {
@@ -39,7 +39,7 @@ fn cpu_is_chosen_where_there_is_no_gpu() {
 #[test]
 fn broken_gpu_is_an_error_and_hides_no_other_backend() {
     in_child(with_driver(broken()), |_| {
-        fails(streamexec::default_device(), Unavailable, &["libcuda.so.1", "MISMATCH"]);
+        fails(streamexec::default_device(), Unavailable, &[native("libcuda.so.1"), "MISMATCH"]);
         assert_eq!(streamexec::device("host").unwrap().info().backend, "host");
     });
 }

@@ -10,7 +10,7 @@ use gpu_core::Backend;
 use gpu_core::ErrorKind::{NoDevice, Unavailable};
 use gpu_cuda::CudaBackend;
 use streamexec_tests::cuda::{DRIVER_MISMATCH, Driver, Nvrtc, STUB_LIBRARY};
-use streamexec_tests::{SOURCE, compute, in_child};
+use streamexec_tests::{SOURCE, compute, in_child, native};
 
 const DRIVER: &str = "STREAMEXEC_CUDA_LIBRARY";
 const NVRTC: &str = "STREAMEXEC_NVRTC_LIBRARY";
@@ -21,22 +21,29 @@ fn assert_uses(role: &str, folder: &Path, files: &[&str]) -> String {
     let components = CudaBackend::new().components();
     let report = components.into_iter().find(|(name, _)| name == role).unwrap().1.unwrap();
     for file in files {
-        assert!(report.contains(folder.join(file).to_str().unwrap()), "{file} is not in: {report}");
+        assert!(
+            report.contains(folder.join(native(file)).to_str().unwrap()),
+            "{file} is not in: {report}"
+        );
     }
     report
 }
 
 fn set_library_path(child: &mut Command, folder: &Path, folders: &[&str]) {
-    let folders = folders.iter().map(|name| folder.join(name));
-    child.env("LD_LIBRARY_PATH", std::env::join_paths(folders).unwrap());
+    let folders = folders.iter().map(|name| folder.join(native(name)));
+    child.env(
+        if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" },
+        std::env::join_paths(folders).unwrap(),
+    );
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has its driver in the system's folder, and on no path")]
 fn versioned_names_alone_on_the_library_path_are_enough() {
     in_child(
         |folder, child| {
-            Nvrtc { version: (13, 0), ..Nvrtc::default() }.install(&folder.join("lib"));
-            Driver { version: (13, 0), ..Driver::default() }.install(&folder.join("lib"));
+            Nvrtc { version: (13, 0), ..Nvrtc::default() }.install(&folder.join(native("lib")));
+            Driver { version: (13, 0), ..Driver::default() }.install(&folder.join(native("lib")));
             set_library_path(child, folder, &["lib"]);
         },
         |folder| {
@@ -48,6 +55,7 @@ fn versioned_names_alone_on_the_library_path_are_enough() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has its driver in the system's folder, and on no path")]
 fn driver_that_works_is_found_behind_a_stub_and_one_that_sees_no_device() {
     in_child(
         |folder, child| {
@@ -74,7 +82,7 @@ fn override_is_the_only_driver_tried_and_its_error_names_the_file() {
                 Driver { devices: 0, ..Driver::default() }.install(&folder.join("blind")),
             );
         },
-        |_| drop(fails(CudaBackend::new().open(0), NoDevice, &["blind/libcuda.so.1"])),
+        |_| drop(fails(CudaBackend::new().open(0), NoDevice, &[native("blind/libcuda.so.1")])),
     );
 }
 
@@ -114,7 +122,11 @@ fn compiler_without_its_builtins_is_an_error_that_names_them() {
         },
         |_| {
             let outcome = CudaBackend::new().compile(SOURCE, "sm_90", &Default::default());
-            fails(outcome, Unavailable, &["libnvrtc.so.12", "libnvrtc-builtins.so.12.4"]);
+            fails(
+                outcome,
+                Unavailable,
+                &[native("libnvrtc.so.12"), native("libnvrtc-builtins.so.12.4")],
+            );
         },
     );
 }
@@ -122,8 +134,8 @@ fn compiler_without_its_builtins_is_an_error_that_names_them() {
 /// A toolkit in `chosen`, and another version of NVRTC in a conda environment.
 fn two_toolkits(folder: &Path, child: &mut Command, chosen: Nvrtc) {
     child.env(DRIVER, Driver::default().install(folder));
-    chosen.install(&folder.join("chosen/lib64"));
-    Nvrtc { version: (12, 9), ..Nvrtc::default() }.install(&folder.join("conda/lib"));
+    chosen.install(&folder.join(native("chosen/lib64")));
+    Nvrtc { version: (12, 9), ..Nvrtc::default() }.install(&folder.join(native("conda/lib")));
     child.env("CUDA_HOME", folder.join("chosen")).env("CONDA_PREFIX", folder.join("conda"));
 }
 
@@ -154,7 +166,8 @@ fn compiler_of_a_major_that_is_newer_than_this_code_is_found() {
     in_child(
         |folder, child| {
             child.env(DRIVER, Driver { version: (14, 1), ..Driver::default() }.install(folder));
-            Nvrtc { version: (14, 1), ..Nvrtc::default() }.install(&folder.join("toolkit/lib64"));
+            Nvrtc { version: (14, 1), ..Nvrtc::default() }
+                .install(&folder.join(native("toolkit/lib64")));
             child.env("CUDA_HOME", folder.join("toolkit"));
         },
         |folder| {

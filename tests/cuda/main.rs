@@ -1,6 +1,6 @@
 //! The safe API and the CUDA backend, on a stand-in driver.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", all(windows, target_env = "gnu")))]
 #![allow(clippy::unwrap_used)]
 
 mod default_device;

@@ -4,7 +4,7 @@ use gpu_conformance::fails;
 use gpu_core::ErrorKind::{InvalidImage, Unavailable, Unsupported};
 use gpu_core::{CachePreference, Device, Result};
 use streamexec_tests::cuda::{Driver, Nvrtc};
-use streamexec_tests::{Kernels, Rig, SOURCE, compute};
+use streamexec_tests::{Kernels, Rig, SOURCE, compute, native};
 
 use crate::vendor::install;
 
@@ -45,7 +45,7 @@ fn driver_with_only_the_core_symbols_runs_and_refuses_each_extra_when_it_is_used
             (add.occupancy(32, 0).map(drop), "cuOccupancy"),
             (add.set_cache_preference(CachePreference::L1), "cuFuncSetCacheConfig"),
         ] {
-            fails(result, Unsupported, &[symbol, "libcuda.so.1"]);
+            fails(result, Unsupported, &[symbol, native("libcuda.so.1")]);
         }
         compute(device)
     });

@@ -5,7 +5,7 @@ use gpu_core::ErrorKind::{InvalidImage, InvalidLaunch, OutOfMemory, Unsupported}
 use gpu_core::{Grid, LaunchOptions};
 use gpu_hip::HipDevice;
 use streamexec_tests::hip::{Gpu, LAUNCH_FAILURE, Runtime};
-use streamexec_tests::{Failure, Kernels, SOURCE, compute};
+use streamexec_tests::{Failure, Kernels, SOURCE, compute, native};
 
 use crate::vendor::{VENDOR, install, run};
 
@@ -93,7 +93,11 @@ fn code_that_leaves_a_feature_out_runs_and_code_with_its_opposite_is_refused() {
 #[test]
 fn device_that_the_compiler_does_not_know_is_an_error_with_both() {
     run(with_targets(&["gfx1250"]), |rig| {
-        fails(rig.backend.open(0)?.compile(SOURCE), Unsupported, &["gfx1250", "libhiprtc.so.7"]);
+        fails(
+            rig.backend.open(0)?.compile(SOURCE),
+            Unsupported,
+            &["gfx1250", native("libhiprtc.so.7")],
+        );
         Ok(())
     });
 }

@@ -5,7 +5,7 @@ use gpu_core::Backend;
 use gpu_core::ErrorKind::Unavailable;
 use gpu_hip::HipBackend;
 use streamexec_tests::hip::Runtime;
-use streamexec_tests::{SOURCE, compute, in_child};
+use streamexec_tests::{SOURCE, compute, in_child, native};
 
 #[test]
 fn runtime_is_found_behind_release_5_and_compiles_with_the_hiprtc_beside_it() {
@@ -14,8 +14,10 @@ fn runtime_is_found_behind_release_5_and_compiles_with_the_hiprtc_beside_it() {
             for (variable, name, version) in
                 [("HIP_PATH", "old", (5, 7)), ("ROCM_PATH", "new", (6, 4))]
             {
-                let (runtime, lib) =
-                    (Runtime { version, ..Runtime::default() }, folder.join(name).join("lib"));
+                let (runtime, lib) = (
+                    Runtime { version, ..Runtime::default() },
+                    folder.join(name).join(native("lib")),
+                );
                 runtime.install(&lib);
                 runtime.install_hiprtc(&lib);
                 child.env(variable, folder.join(name));
@@ -26,9 +28,9 @@ fn runtime_is_found_behind_release_5_and_compiles_with_the_hiprtc_beside_it() {
             let report = format!("{:?}", HipBackend::new().components());
             for words in [
                 "HIP 6.4",
-                "new/lib/libamdhip64.so.6",
-                "new/lib/libhiprtc.so.6",
-                "new/lib/libamd_comgr.so.3",
+                native("new/lib/libamdhip64.so.6"),
+                native("new/lib/libhiprtc.so.6"),
+                native("new/lib/libamd_comgr.so.3"),
             ] {
                 assert!(report.contains(words), "{words} is not in: {report}");
             }
@@ -53,13 +55,13 @@ fn hiprtc_whose_comgr_is_broken_is_an_error_that_names_both() {
     in_child(
         |folder, child| {
             child.env("STREAMEXEC_HIPRTC_LIBRARY", Runtime::default().install_hiprtc(folder));
-            std::fs::write(folder.join("libamd_comgr.so.3"), "no library").unwrap();
+            std::fs::write(folder.join(native("libamd_comgr.so.3")), "no library").unwrap();
             // The loader then finds this one too, and not that of a ROCm on the machine.
             child.env("LD_LIBRARY_PATH", folder);
         },
         |_| {
             let outcome = HipBackend::new().compile(SOURCE, "gfx942", &Default::default());
-            fails(outcome, Unavailable, &["libhiprtc.so.7", "libamd_comgr.so.3"]);
+            fails(outcome, Unavailable, &[native("libhiprtc.so.7"), native("libamd_comgr.so.3")]);
         },
     );
 }

@@ -1,6 +1,6 @@
 //! The safe API and the HIP backend, on a stand-in runtime.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", all(windows, target_env = "gnu")))]
 #![allow(clippy::unwrap_used)]
 
 mod callbacks;

@@ -7,7 +7,7 @@ use gpu_conformance::{Case, fails};
 use gpu_core::ErrorKind::Unavailable;
 use streamexec_tests::cuda::{DRIVER_MISMATCH, Driver, Nvrtc};
 use streamexec_tests::hip::{INSUFFICIENT_DRIVER, Runtime};
-use streamexec_tests::{compute, in_child};
+use streamexec_tests::{compute, in_child, native};
 
 /// One device of each, whose drivers answer these codes when they are started.
 fn both(cuda: i32, hip: i32) -> impl FnOnce(&Path, &mut Command) {
@@ -63,13 +63,17 @@ fn amds_failure_is_reported_and_does_not_hide_nvidia() {
     in_child(both(0, INSUFFICIENT_DRIVER), |_| {
         assert_eq!(listing(), ["cuda 1", "hip hipErrorInsufficientDriver", "host 1"]);
         assert_default_is("cuda:0");
-        fails(streamexec::device("hip"), Unavailable, &["libamdhip64.so.7", "amdgpu"]);
+        fails(streamexec::device("hip"), Unavailable, &[native("libamdhip64.so.7"), "amdgpu"]);
     });
 }
 
 #[test]
 fn two_failures_are_both_named_and_the_cpu_is_not_taken() {
     in_child(both(DRIVER_MISMATCH, INSUFFICIENT_DRIVER), |_| {
-        fails(streamexec::default_device(), Unavailable, &["libcuda.so.1", "libamdhip64.so.7"]);
+        fails(
+            streamexec::default_device(),
+            Unavailable,
+            &[native("libcuda.so.1"), native("libamdhip64.so.7")],
+        );
     });
 }

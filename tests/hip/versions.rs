@@ -5,14 +5,14 @@ use gpu_core::CachePreference;
 use gpu_core::ErrorKind::{Unavailable, Unsupported};
 use gpu_hip::HipDevice;
 use streamexec_tests::hip::Runtime;
-use streamexec_tests::{Kernels, SOURCE, compute};
+use streamexec_tests::{Kernels, SOURCE, compute, native};
 
 use crate::vendor::run;
 
-// Each also exports `hipGetDeviceProperties`, and complains if that is called.
+// Each also exports `hipGetDeviceProperties`, and complains if that is called. ROCm 10.0 has HIP 7.15.
 #[test]
 fn one_binary_runs_on_releases_6_and_7_through_the_r0600_symbol() {
-    for version in [(6, 0), (6, 4), (7, 2)] {
+    for version in [(6, 0), (6, 4), (7, 2), (7, 15)] {
         run(Runtime { version, ..Runtime::default() }, |rig| {
             let device = rig.backend.open(0)?;
             assert_eq!(device.with_backend(|gpu: &HipDevice| Ok(gpu.runtime_version()))?, version);
@@ -31,10 +31,11 @@ fn one_binary_runs_on_releases_6_and_7_through_the_r0600_symbol() {
 #[test]
 fn release_5_is_refused_with_its_file_and_the_remedy_before_any_call() {
     run(Runtime { version: (5, 7), ..Runtime::default() }, |rig| {
-        let words = ["libamdhip64.so.5", "older than ROCm 6", "R0600", "install ROCm 6 or later"];
+        let words =
+            [native("libamdhip64.so.5"), "older than ROCm 6", "R0600", "install ROCm 6 or later"];
         fails(rig.backend.open(0), Unavailable, &words);
         let compiled = rig.backend.compile(SOURCE, "gfx942", &Default::default());
-        fails(compiled, Unavailable, &["libhiprtc.so.5", "older than ROCm 6"]);
+        fails(compiled, Unavailable, &[native("libhiprtc.so.5"), "older than ROCm 6"]);
         assert_eq!(rig.driver.calls(), []);
         Ok(())
     });
@@ -56,7 +57,7 @@ fn runtime_with_only_the_core_symbols_runs_and_refuses_each_extra_when_it_is_use
             (add.occupancy(64, 0).map(drop), "hipModuleOccupancy"),
             (add.set_cache_preference(CachePreference::L1), "hipFuncSetCacheConfig"),
         ] {
-            fails(result, Unsupported, &[symbol, "libamdhip64.so.7"]);
+            fails(result, Unsupported, &[symbol, native("libamdhip64.so.7")]);
         }
         assert!(!device.info().cooperative_launch);
         compute(&device)

@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use gpu_conformance::fails;
-use gpu_core::ErrorKind::{Forked, ShuttingDown};
+use gpu_core::ErrorKind::ShuttingDown;
 use gpu_core::{Buffer, Event, Pinned, Stream, Timer};
 use streamexec_tests::{Failure, Kernels, Machine, Rig, in_child};
 
 use super::VENDOR;
 
 /// One of every kind of handle.
+#[cfg_attr(windows, allow(dead_code, reason = "only the test of a fork reads them all"))]
 struct Handles {
     stream: Stream,
     kernels: Kernels,
@@ -65,6 +66,7 @@ fn exit_does_not_wait_for_work_that_never_ends() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn forked_child_is_refused_and_calls_no_driver_and_the_parent_goes_on() {
     in_child(
@@ -89,7 +91,7 @@ fn forked_child_is_refused_and_calls_no_driver_and_the_parent_goes_on() {
                     stream.device().trim(),
                     rig.backend.open(0).map(drop),
                 ] {
-                    fails(result, Forked, &["fork"]);
+                    fails(result, gpu_core::ErrorKind::Forked, &["fork"]);
                 }
                 drop((handles, rig));
                 // SAFETY: it runs the exit handlers, as a program's child would. The stand-in

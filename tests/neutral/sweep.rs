@@ -50,6 +50,7 @@ fn workload(backend: &dyn Backend, token: &Arc<()>) -> Result<()> {
     between?;
     let mut growable = device.growable::<u8>(8 * MIB)?;
     [MIB, 5 * MIB, 1].into_iter().try_for_each(|len| growable.resize(len))?;
+    #[cfg(target_os = "linux")]
     if device.with_current(|raw| Ok(raw.ipc().is_some()))? {
         let (_shared, handle) = gpu_ipc::alloc::<u32>(&a, 4)?;
         // SAFETY: the original is never used.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::install::{built, install};
+use crate::install::{built, install, native};
 
 /// `CUDA_ERROR_OUT_OF_MEMORY`.
 pub const OUT_OF_MEMORY: i32 = 2;
@@ -109,8 +109,11 @@ impl Nvrtc {
             format!("version {}\nlowest {lowest}\nhighest {highest}\n", number(self.version));
         let path = install(folder, &format!("libnvrtc.so.{suffix}"), built!("nvrtc.so"), &settings);
         if self.builtins {
-            fs::write(folder.join(format!("libnvrtc-builtins.so.{major}.{minor}")), builtins)
-                .unwrap();
+            fs::write(
+                folder.join(native(&format!("libnvrtc-builtins.so.{major}.{minor}"))),
+                builtins,
+            )
+            .unwrap();
         }
         path
     }

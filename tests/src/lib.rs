@@ -9,7 +9,7 @@
 //! - [`Bare`] calls a copy directly, to test the stand-in itself.
 //! - [`in_child`] runs a test in a process of its own, with its own variables.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", all(windows, target_env = "gnu")))]
 #![allow(clippy::unwrap_used, reason = "a failure here is a test's failure")]
 
 mod bare;
@@ -24,6 +24,7 @@ mod stand_in;
 
 pub use bare::Bare;
 pub use child::in_child;
+pub use install::native;
 pub use kernels::{Kernels, SOURCE, compute};
 pub use other_library::{CaptureMode, CapturedGraph, OtherLibrary, PER_THREAD_STREAM};
 pub use rig::{Installed, Machine, Rig, Vendor};

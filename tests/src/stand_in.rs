@@ -28,7 +28,7 @@ pub struct Call {
 #[derive(Clone, Copy, Debug)]
 pub struct Failure {
     routine: &'static str,
-    thread: libc::pid_t,
+    thread: c_int,
     skip: i64,
     times: i64,
     code: c_int,
@@ -130,7 +130,7 @@ impl StandIn {
     ///
     /// A call that is made to fail does nothing, so a failed wait leaves its work pending.
     pub fn fail(&self, Failure { routine, thread, skip, times, code }: Failure) {
-        type Fail = unsafe extern "C" fn(*const c_char, libc::pid_t, i64, i64, c_int);
+        type Fail = unsafe extern "C" fn(*const c_char, c_int, i64, i64, c_int);
         let routine = CString::new(routine).unwrap();
         // SAFETY: that is its prototype, and it copies the string.
         unsafe { self.entry::<Fail>("stand_in_fail")(routine.as_ptr(), thread, skip, times, code) }
@@ -231,7 +231,14 @@ pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     true
 }
 
-fn this_thread() -> libc::pid_t {
+#[cfg(unix)]
+fn this_thread() -> c_int {
     // SAFETY: it has no preconditions.
     unsafe { libc::gettid() }
+}
+
+#[cfg(windows)]
+fn this_thread() -> c_int {
+    // SAFETY: the call has no conditions.
+    unsafe { windows_sys::Win32::System::Threading::GetCurrentThreadId() as c_int }
 }

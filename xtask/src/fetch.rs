@@ -223,16 +223,18 @@ impl Wheels {
     }
 }
 
-/// Packages of conda-forge, each as a version and its SHA-256. micromamba adds the system libraries
-/// that they need.
+/// Packages of conda-forge, each as a version and its SHA-256.
 pub struct CondaPackages {
-    name: &'static str,
-    pins: &'static [(&'static str, &'static str)],
+    pub name: &'static str,
+    /// Whether micromamba adds the system libraries that they need.
+    pub has_dependencies: bool,
+    pub pins: &'static [(&'static str, &'static str)],
 }
 
 /// Unlike Debian's builds, these run on an old glibc.
 const ROCM_6: CondaPackages = CondaPackages {
     name: "rocm-6.3",
+    has_dependencies: true,
     pins: &[
         (
             "hip-runtime-amd=6.3.3",
@@ -246,6 +248,7 @@ const ROCM_6: CondaPackages = CondaPackages {
 
 pub const POCL: CondaPackages = CondaPackages {
     name: "pocl-7.1",
+    has_dependencies: true,
     pins: &[
         ("pocl-cpu=7.1", "3a7b4ae0ced3abe1c845a3e3c6ace64fbc47f8d301e23cec206c849e9d33bb43"),
         (
@@ -274,6 +277,7 @@ impl CondaPackages {
         let mut micromamba = Command::new("micromamba");
         micromamba
             .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
+            .args((!self.has_dependencies).then_some("--no-deps"))
             .arg("--prefix")
             .arg(&folder)
             .args(specs)

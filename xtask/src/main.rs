@@ -3,6 +3,7 @@
 mod bindgen;
 mod bundle;
 mod ci;
+mod cross;
 mod fetch;
 mod package;
 mod pocl;
@@ -21,6 +22,8 @@ enum Task {
     Bundle,
     /// Build and test each vendor alone, against its real libraries and pinned headers
     Ci(ci::Args),
+    /// Run clippy over the workspace for AArch64 Linux, Windows and macOS (needs micromamba)
+    Cross,
     /// Download a pinned vendor library under target/, and print its path (needs pip, or micromamba for HIP)
     Fetch(fetch::Args),
     /// Package the crates, and install and use them outside the checkout, from those and from git
@@ -29,7 +32,7 @@ enum Task {
     Pocl(pocl::Args),
     /// Check that the Rust API, the C symbols, the flags and the variables of a commit all still hold
     Semver(semver::Args),
-    /// Install what a suite of tests needs, and run it (needs pip, or apt for MPI)
+    /// Install what a suite of tests needs, and run it (needs pip, or apt and micromamba)
     Test(test::Args),
 }
 
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bindgen(args) => bindgen::run(&args),
         Task::Bundle => bundle::run(),
         Task::Ci(args) => ci::run(&args),
+        Task::Cross => cross::check(),
         Task::Fetch(args) => fetch::run(&args),
         Task::Package => package::run(),
         Task::Pocl(args) => pocl::run(&args),

@@ -2,24 +2,31 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::fetch::{MATH_11, MATH_13, VendorLibrary};
-use crate::workspace;
+use crate::{cross, workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
     suite: Suite,
+    /// For `aarch64` and `windows`: further arguments of `cargo test`, such as `--test conformance`
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    extra: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Suite {
+    /// The CPU backend, the stand-in drivers and the command, for AArch64 Linux under QEMU
+    Aarch64,
     /// `gpu-collectives` and the heat solver over MPI, with 1, 2 and 4 ranks on this machine
     Collectives,
     /// That `gpu-math` loads cuBLASLt and cuFFT of CUDA 11 and 13, which take 2 GB
     Math,
     /// `gpu-pjrt` and the command's `--plugin`, against XLA's CPU plug-in
     Pjrt,
+    /// The CPU backend, the stand-in drivers and the command, for Windows under Wine
+    Windows,
 }
 
 /// Open MPI's settings for any user, few cores, and no network but loopback.
@@ -37,6 +44,9 @@ const OPEN_MPI: [(&str, &str); 8] = [
 // With the features of the whole workspace, what `cargo test --workspace` has built is reused.
 pub fn run(args: &Args) -> Result<()> {
     match args.suite {
+        Suite::Aarch64 => cross::test_aarch64(&args.extra),
+        Suite::Windows => cross::test_windows(&args.extra),
+        _ if !args.extra.is_empty() => bail!("this suite takes no further arguments"),
         Suite::Collectives => collectives(),
         Suite::Math => math(),
         Suite::Pjrt => pjrt(),
@@ -71,7 +81,7 @@ fn pjrt() -> Result<()> {
 /// Installs Open MPI, unless there is an MPI already.
 pub fn install_mpi() -> Result<()> {
     if Command::new("mpicc").arg("-show").output().is_err() {
-        workspace::run(Command::new(workspace::root().join(".ci/packages")).arg("libopenmpi-dev"))?;
+        workspace::install(&["libopenmpi-dev"])?;
     }
     Ok(())
 }

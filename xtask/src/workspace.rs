@@ -38,6 +38,11 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// Installs these Debian or Ubuntu packages, unless they are there.
+pub fn install(packages: &[&str]) -> Result<()> {
+    run(Command::new(root().join(".ci/packages")).args(packages))
+}
+
 /// A crate of the workspace.
 #[derive(serde::Deserialize)]
 pub struct Package {

@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 
 use gpu_dylib::{Environment, Platform, Search};
 
+/// The folders in which a toolkit keeps this processor's files. NVIDIA calls Arm servers `sbsa`, and
+/// only Jetson `aarch64`.
+pub(crate) const TARGETS: &[&str] = match cfg!(target_arch = "aarch64") {
+    true => &["targets/sbsa-linux", "targets/aarch64-linux"],
+    false => &["targets/x86_64-linux"],
+};
+
 /// Adds the places of a toolkit's library to a search. Before CUDA 13, its wheel unpacks to the
 /// folder `old_wheel` under `nvidia`, and from then on to `cu13` and so on.
 pub(crate) fn in_toolkit(search: Search, environment: &Environment, old_wheel: &str) -> Search {
@@ -24,7 +31,11 @@ pub(crate) fn in_toolkit(search: Search, environment: &Environment, old_wheel: &
         ),
     };
     let libraries = |prefixes: Vec<PathBuf>| {
-        prefixes.into_iter().flat_map(move |prefix| lib.iter().map(move |lib| join(&prefix, lib)))
+        prefixes.into_iter().flat_map(move |prefix| {
+            let targets = TARGETS.iter().map(|target| join(&prefix, target).join("lib"));
+            let usual = lib.iter().map(|lib| join(&prefix, lib));
+            usual.chain(targets.filter(|folder| folder.is_dir())).collect::<Vec<_>>()
+        })
     };
     let chosen = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].map(|name| environment.folders_in(name));
     let has_library = |wheel: &PathBuf| {

@@ -58,10 +58,13 @@ fn wsl_driver_comes_before_the_loaders_and_the_systems() {
 }
 
 #[test]
-fn driver_is_found_on_nixos_and_in_containers_with_no_loader_cache() {
-    for file in
-        ["run/opengl-driver/lib/libcuda.so.1", "usr/local/nvidia/lib64/libcuda.so.580.65.06"]
-    {
+fn driver_is_found_on_nixos_on_jetson_and_in_containers_with_no_loader_cache() {
+    for file in [
+        "run/opengl-driver/lib/libcuda.so.1",
+        "usr/lib/aarch64-linux-gnu/nvidia/libcuda.so.1",
+        "usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1",
+        "usr/local/nvidia/lib64/libcuda.so.580.65.06",
+    ] {
         let machine = Machine::with(&[file]);
         assert_eq!(machine.files(driver::search(&machine.linux())), [file]);
     }
@@ -147,5 +150,20 @@ fn headers_are_found_in_each_layout() {
         assert_eq!(nvrtc::headers_beside(&machine.at(library)), None);
         let machine = Machine::with(&[library, &format!("{headers}/cuda_fp16.h")]);
         assert_eq!(nvrtc::headers_beside(&machine.at(library)), Some(machine.at(headers)));
+    }
+}
+
+#[test]
+fn only_this_processors_part_of_a_toolkit_is_used() {
+    for (target, processor) in [("x86_64", "x86_64"), ("sbsa", "aarch64"), ("aarch64", "aarch64")] {
+        let folder = format!("opt/cuda/targets/{target}-linux");
+        let (library, headers) = (format!("{folder}/lib/libnvrtc.so.13"), folder + "/include");
+        let machine = Machine::with(&[&library, &format!("{headers}/cuda_fp16.h")]);
+        let is_ours = processor == std::env::consts::ARCH;
+        let found = machine.files(nvrtc::search(&machine.linux()));
+        assert_eq!(found, Vec::from_iter(is_ours.then_some(library)));
+        // conda links the library into `lib`, and leaves the headers where they are.
+        let beside = nvrtc::headers_beside(&machine.at("opt/cuda/lib/libnvrtc.so.13"));
+        assert_eq!(beside, is_ours.then(|| machine.at(&headers)));
     }
 }

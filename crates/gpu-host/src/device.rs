@@ -31,7 +31,7 @@ pub struct HostDevice {
     compiler: Option<PathBuf>,
     has_graphs: bool,
     pub(crate) memory: Arc<Heap>,
-    #[cfg(unix)]
+    #[cfg(any(unix, windows))]
     pages: crate::memory::Pages,
     pinned: Heap,
     pub(crate) executor: Arc<Executor>,
@@ -46,7 +46,7 @@ impl HostDevice {
         Ok(Self {
             compiler: options.compiler.clone(),
             has_graphs: options.graphs,
-            #[cfg(unix)]
+            #[cfg(any(unix, windows))]
             pages: crate::memory::Pages(Arc::clone(&memory)),
             memory,
             pinned: Heap::new(info::machine_memory(), margin),
@@ -310,7 +310,7 @@ unsafe impl RawDevice for HostDevice {
     }
 
     /// The checks know only whole allocations, so a checking device has none.
-    #[cfg(unix)]
+    #[cfg(any(unix, windows))]
     fn virtual_memory(&self) -> Option<&dyn gpu_core::backend::RawVirtualMemory> {
         self.ledger().is_none().then_some(&self.pages)
     }

@@ -1,6 +1,6 @@
 //! What the CPU does that a GPU does not.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
 
 use gpu_conformance::fails;
 use gpu_core::ErrorKind::{Compile, DeviceFault, Unavailable};

@@ -149,8 +149,8 @@ fn keeper_that_panics_releases_no_other_memory_early() -> Result<()> {
     Ok(())
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "kernels do not run on macOS")]
 fn two_names_for_one_variable_give_no_views_that_are_not_ordered() -> Result<()> {
     let source = r#"extern "C" {
         __device__ int first[4] = {1};

@@ -1,6 +1,6 @@
 //! Threads that wait for each other get the results that they get on a GPU, and none waits for ever.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
 #![allow(clippy::unwrap_used)]
 
 use std::sync::LazyLock;

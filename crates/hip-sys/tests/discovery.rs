@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use gpu_dylib::{Environment, Platform, Search};
-use hip_sys::{hiprtc, runtime};
+use hip_sys::{hipblas, hiprtc, runtime};
 
 /// What a search tries on a machine with these files, and variables that name its folders.
 fn tried(
@@ -44,6 +44,44 @@ fn runtime_is_found_in_rocm_conda_the_system_and_wheels_in_order() {
     ];
     let variables = [("ROCM_PATH", "chosen"), ("CONDA_PREFIX", "conda"), ("VIRTUAL_ENV", "venv")];
     assert_eq!(tried(Platform::Linux, &order, &variables, runtime::search), order);
+}
+
+#[test]
+fn core_sdk_is_found_with_no_opt_rocm_lib_and_its_sanitizer_build_is_not() {
+    let files = [
+        "opt/rocm/core/lib/libamdhip64.so.7",
+        "opt/rocm/core-10.1/lib/libamdhip64.so.7",
+        "opt/rocm/core-10.0/lib/libamdhip64.so.7",
+        "opt/rocm/core-7.14/lib/libamdhip64.so.7",
+        "opt/rocm-7.2.0/lib/libamdhip64.so.7",
+        "opt/rocm/core-10.1-asan/lib/libamdhip64.so.7",
+    ];
+    assert_eq!(tried(Platform::Linux, &files, &[], runtime::search)[3..], files[..5]);
+}
+
+#[test]
+fn hipblas_is_found_in_the_core_sdk_and_in_amds_wheel_of_libraries() {
+    let files = [
+        "opt/rocm/core-10.0/lib/libhipblas.so.3",
+        "venv/lib/python3.12/site-packages/_rocm_sdk_libraries_gfx110X_all/lib/libhipblas.so.3",
+    ];
+    let found = tried(Platform::Linux, &files, &[("VIRTUAL_ENV", "venv")], hipblas::search);
+    assert_eq!(found[2..], files);
+}
+
+#[test]
+fn core_sdk_on_windows_is_found_with_its_comgr_that_has_no_version() {
+    let files = [
+        "all/AMD/ROCm/Core-10.0/bin/hiprtc0715.dll",
+        "all/AMD/ROCm/7.1/bin/hiprtc0701.dll",
+        "own/AMD/ROCm/Core-10.1/bin/hiprtc0716.dll",
+        "all/AMD/ROCm/Core-10.0/bin/amd_comgr.dll",
+    ];
+    let variables = [("ProgramFiles", "all"), ("LOCALAPPDATA", "own")];
+    let search = |machine: &Environment| hiprtc::search(machine, None);
+    assert_eq!(tried(Platform::Windows, &files, &variables, search), files[..3]);
+    let search = |machine: &Environment| hiprtc::comgr_for(machine, &machine.fixed(files[0]));
+    assert_eq!(tried(Platform::Windows, &files, &variables, search)[0], files[3]);
 }
 
 #[test]
@@ -92,5 +130,6 @@ fn hiprtcs_release_is_read_from_its_name() {
     assert_eq!(release("/none/libhiprtc.so.6.3.42134-9a63ab0"), Some((6, Some(3))));
     assert_eq!(release("/none/libhiprtc.so.7"), Some((7, None)));
     assert_eq!(release("/none/hiprtc0604.dll"), Some((6, Some(4))));
+    assert_eq!(release("/none/hiprtc0715.dll"), Some((7, Some(15))));
     assert_eq!(release("/none/libhiprtc.so"), None);
 }

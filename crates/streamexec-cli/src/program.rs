@@ -55,8 +55,10 @@ fn is_compiled(bytes: &[u8]) -> bool {
         || !matches!(gpu_image::inspect(bytes), Err(gpu_image::Error::Foreign { .. }))
 }
 
-/// Whether it is an ELF file for a CPU that the host backend knows.
+/// Whether it is a DLL, or an ELF file for a CPU that the host backend knows.
 pub fn is_host_library(bytes: &[u8]) -> bool {
     const MACHINES: [&[u8]; 2] = [&[62, 0], &[183, 0]];
-    bytes.starts_with(b"\x7fELF") && bytes.get(18..20).is_some_and(|it| MACHINES.contains(&it))
+    let is_elf = bytes.starts_with(b"\x7fELF");
+    is_elf && bytes.get(18..20).is_some_and(|it| MACHINES.contains(&it))
+        || bytes.starts_with(b"MZ\x90\0")
 }

@@ -11,7 +11,7 @@ use crate::backends;
 /// # if cfg!(not(feature = "host")) { return Ok(()); }
 /// let options = streamexec::CompileOptions::new();
 /// let image = streamexec::compile("__global__ void noop() {}", "host", &options)?;
-/// assert!(image.bytes.starts_with(b"\x7fELF"));
+/// assert!(image.bytes.starts_with(if cfg!(windows) { b"MZ" } else { b"\x7fELF" }));
 /// # Ok::<(), streamexec::Error>(())
 /// ```
 ///

@@ -47,9 +47,13 @@ int fail(Program &program, int code, const std::string &log) {
 
 int compile(Program &program, const std::vector<std::string> &options) {
     // Like the real one, it asks the loader for its builtins by bare name.
-    std::string version = std::to_string(major_version()) + "." + std::to_string(minor_version());
-    std::string builtins = "libnvrtc-builtins.so." + version;
-    if (!dlopen(builtins.c_str(), RTLD_NOW)) return fail(program, BUILTINS_FAILURE, "cannot open " + builtins);
+    std::string major = std::to_string(major_version()), minor = std::to_string(minor_version());
+#ifdef _WIN32
+    std::string builtins = "nvrtc-builtins64_" + major + minor + ".dll";
+#else
+    std::string builtins = "libnvrtc-builtins.so." + major + "." + minor;
+#endif
+    if (!stand_in::load_by_name(builtins)) return fail(program, BUILTINS_FAILURE, "cannot open " + builtins);
 
     int arch = architectures().front();
     bool is_real = false;

@@ -1,6 +1,8 @@
 // Further routines of every supported driver.
+#ifdef __linux__
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <cstdio>
 #include <map>
@@ -84,6 +86,7 @@ EXPORT int cuMemSetAccess(Address start, size_t size, const AccessDescription *a
     CALL(set_access(start, size, access, count));
 }
 
+#ifdef __linux__
 // Only the lifetimes are modelled: the descriptor is a file of the memory's size, and an import has
 // contents of its own.
 EXPORT int cuMemExportToShareableHandle(int *descriptor, Handle pages, int, uint64_t) {
@@ -93,6 +96,7 @@ EXPORT int cuMemExportToShareableHandle(int *descriptor, Handle pages, int, uint
 EXPORT int cuMemImportFromShareableHandle(Handle *pages, intptr_t descriptor, int) {
     CALL(*pages = create_pages(lseek(descriptor, 0, SEEK_END), current_device()));
 }
+#endif
 EXPORT int cuStreamWriteValue32_v2(Handle stream, Address counter, uint32_t value, unsigned) {
     CALL(fill(stream, counter, value, 4, 1));
 }

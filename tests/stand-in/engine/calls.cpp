@@ -1,7 +1,7 @@
 // The way in for every call, and the test's own entry points.
-#include <unistd.h>
-
+#include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 
 #include "internal.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 struct Call {
     const char *routine;
-    pid_t thread;
+    int thread;
     uint64_t bytes;
     bool made_to_fail, stalled = false;
 };
@@ -23,7 +23,7 @@ struct Call {
 struct Failure {
     // Empty for any routine, and 0 for any thread.
     std::string routine;
-    pid_t thread;
+    int thread;
     int64_t skip, times;
     int code;
 };
@@ -31,7 +31,7 @@ struct Failure {
 auto &calls = immortal<std::vector<Call>>();
 auto &failures = immortal<std::vector<Failure>>();
 auto &complaints = immortal<std::vector<std::string>>();
-const pid_t loader = getpid();
+const int loader = this_process();
 thread_local size_t present_call = SIZE_MAX;
 
 int due_failure(const char *routine) {
@@ -41,7 +41,7 @@ int due_failure(const char *routine) {
     int code = 0;
     for (Failure &failure : failures) {
         bool matches = (failure.routine.empty() || failure.routine == routine) &&
-                       (failure.thread == 0 || failure.thread == gettid());
+                       (failure.thread == 0 || failure.thread == this_thread());
         if (matches && failure.skip-- <= 0 && code == 0 && failure.times-- > 0) code = failure.code;
     }
     return code ? code : answer;
@@ -51,14 +51,14 @@ int due_failure(const char *routine) {
 
 int call(const char *routine, const std::function<int()> &body, Handle releases) {
     // The lock may have been held at the fork, and the log is the parent's to read.
-    if (getpid() != loader) {
-        dprintf(STDERR_FILENO, "stand-in driver: %s in a forked child\n", routine);
-        _exit(97);
+    if (this_process() != loader) {
+        fprintf(stderr, "stand-in driver: %s in a forked child\n", routine);
+        std::_Exit(97);
     }
     std::lock_guard<std::mutex> guard(lock);
     int failure = due_failure(routine);
     present_call = calls.size();
-    calls.push_back({routine, gettid(), 0, failure != 0});
+    calls.push_back({routine, this_thread(), 0, failure != 0});
     try {
         if (in_callback) refuse(Status::NotPermitted, "called inside a host callback");
         if (failure == 0) return body();
@@ -86,7 +86,7 @@ void refuse(Status status, const std::string &what) {
 
 std::string hex(uint64_t number) {
     char text[20];
-    snprintf(text, sizeof text, "%#lx", number);
+    snprintf(text, sizeof text, "%#" PRIx64, number);
     return text;
 }
 
@@ -96,7 +96,7 @@ EXPORT void stand_in_calls(Line line, void *context) {
     std::lock_guard<std::mutex> guard(lock);
     for (const Call &call : calls) {
         char text[128];
-        snprintf(text, sizeof text, "%s %d %lu %d %d", call.routine, call.thread, call.bytes, call.made_to_fail,
+        snprintf(text, sizeof text, "%s %d %" PRIu64 " %d %d", call.routine, call.thread, call.bytes, call.made_to_fail,
                  call.stalled);
         line(context, text);
     }
@@ -113,7 +113,7 @@ EXPORT void stand_in_live_objects(Line line, void *context) {
     for (const std::string &object : live_objects()) line(context, object.c_str());
 }
 
-EXPORT void stand_in_fail(const char *routine, pid_t thread, int64_t skip, int64_t times, int code) {
+EXPORT void stand_in_fail(const char *routine, int thread, int64_t skip, int64_t times, int code) {
     std::lock_guard<std::mutex> guard(lock);
     failures.push_back({routine, thread, skip, times, code});
 }

@@ -1,6 +1,4 @@
 // Allocations, copies and fills.
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -104,8 +102,8 @@ Address allocate(Space space, uint64_t size) {
     if (space != Space::Global) check_capture_mode();
     if (size == 0) refuse(Status::InvalidValue, "zero bytes are asked for");
     if (space == Space::Pinned) {
-        void *start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (start == MAP_FAILED) throw Status::OutOfMemory;
+        void *start = map_host_memory(size);
+        if (!start) throw Status::OutOfMemory;
         return add(space, reinterpret_cast<Address>(start), size);
     }
     if (space == Space::Device && size > free_memory()) throw Status::OutOfMemory;
@@ -134,9 +132,7 @@ void release_memory(Space space, Address start) {
     uint64_t size = region_of(start).size;
     require_releasable(start, kind_of(space), start, size);
     stall(space == Space::Global ? Blocks::ThisThread : Blocks::OtherThreads);
-    // The addresses stay reserved, so that later use crashes instead of reaching other data.
-    if (space == Space::Pinned)
-        mmap(reinterpret_cast<void *>(start), size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    if (space == Space::Pinned) forbid_host_memory(reinterpret_cast<void *>(start), size);
     if (on_device(start)) forget_bytes(start, size);
     regions.erase(start);
     leave(start);

@@ -2,19 +2,13 @@
 // so that it holds in whichever process loads the copy.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <fstream>
 #include <string>
 
-namespace stand_in {
+#include "system.h"
 
-inline std::string library_path() {
-    Dl_info info{};
-    dladdr(reinterpret_cast<void *>(&library_path), &info);
-    return info.dli_fname;
-}
+namespace stand_in {
 
 // Each line of the file is a name and a word.
 inline std::string text_setting(const std::string &name, const std::string &otherwise) {
@@ -29,5 +23,3 @@ inline int64_t setting(const std::string &name, int64_t otherwise) {
 }
 
 }  // namespace stand_in
-
-#define EXPORT extern "C" __attribute__((visibility("default")))

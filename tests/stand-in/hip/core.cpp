@@ -1,6 +1,4 @@
 // The routines that no use of the runtime can do without, and that release 5 has too.
-#include <elf.h>
-
 #include <cstring>
 #include <map>
 
@@ -46,10 +44,19 @@ static bool suits(const std::string &code, const std::string &device) {
 // The routine takes no length, so this reads the image just as blindly as a real runtime.
 static int load_image(Handle *module, const void *image) {
     constexpr int INVALID_IMAGE = 200, NO_BINARY = 209;
-    auto *header = static_cast<const Elf64_Ehdr *>(image);
-    if (memcmp(image, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_AMDGPU) return INVALID_IMAGE;
+    constexpr uint16_t AMDGPU = 224;
+    struct Header {
+        uint8_t identity[16];
+        uint16_t type, machine;
+        uint32_t version;
+        uint64_t entry, segments, sections;
+        uint32_t flags;
+        uint16_t size, segment_size, segment_count, section_size, section_count;
+    };
+    auto *header = static_cast<const Header *>(image);
+    if (memcmp(image, "\177ELF", 4) != 0 || header->machine != AMDGPU) return INVALID_IMAGE;
     auto *start = static_cast<const char *>(image);
-    std::string bytes(start, header->e_shoff + header->e_shnum * header->e_shentsize);
+    std::string bytes(start, header->sections + header->section_count * header->section_size);
     // The target is a MessagePack string, whose length comes before it.
     size_t id = bytes.find("amdgcn-amd-amdhsa");
     std::string target = bytes.substr(id, uint8_t(bytes[id - 1]));

@@ -17,6 +17,7 @@ pub fn search(environment: &Environment) -> Search {
         return start(&["nvcuda.dll"]).loader().folders(environment.system_folders());
     }
     let containers = ["/usr/local/nvidia/lib64", "/usr/local/nvidia/lib", "/.singularity.d/libs"];
+    let jetson = ["/usr/lib/aarch64-linux-gnu/nvidia", "/usr/lib/aarch64-linux-gnu/tegra"];
     // `libcuda.so` comes only with development packages and is often a stub, so it is tried second.
     start(&["libcuda.so.1", "libcuda.so"])
         .versioned("libcuda.so.", "")
@@ -25,5 +26,6 @@ pub fn search(environment: &Environment) -> Search {
         .loader()
         .folders(environment.loader_folders())
         .folders(environment.system_folders())
+        .folders(jetson.map(|it| environment.fixed(it)).into_iter().filter(|it| it.is_dir()))
         .folders(containers.map(|folder| environment.fixed(folder)))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpu_dylib::{Environment, Platform, Search};
 
-use crate::places::{in_toolkit, join};
+use crate::places::{TARGETS, in_toolkit, join};
 
 /// The places to look for NVRTC, unless `STREAMEXEC_NVRTC_LIBRARY` names its file.
 pub fn search(environment: &Environment) -> Search {
@@ -35,11 +35,10 @@ pub fn builtins_beside(library: &Path, (major, minor): (u32, u32)) -> Option<Pat
 
 /// The folder of NVIDIA's headers that was installed with the NVRTC at `library`.
 pub fn headers_beside(library: &Path) -> Option<PathBuf> {
-    let conda = format!("targets/{}-linux/include", std::env::consts::ARCH);
-    let layouts = ["include", &conda, "cuda_runtime/include"];
+    let layouts = [&[""], TARGETS, &["cuda_runtime"]].concat();
     // A symbolic link is not followed, because its target would be in another installation or in a
     // package cache.
     let prefixes = library.ancestors().skip(2).take(2).filter(|prefix| prefix.is_absolute());
-    let mut folders = prefixes.flat_map(|prefix| layouts.map(|layout| join(prefix, layout)));
+    let mut folders = prefixes.flat_map(|prefix| layouts.iter().map(|layout| join(prefix, layout).join("include")));
     folders.find(|folder| folder.join("cuda_fp16.h").is_file())
 }

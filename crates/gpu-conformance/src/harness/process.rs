@@ -1,9 +1,12 @@
 //! Runs one test in a process of its own.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::Command;
 
 const CHOSEN: &str = "GPU_CONFORMANCE_ISOLATED";
+/// The emulator that starts a program of this one's kind, with its options.
+const RUNNER: &str = "STREAMEXEC_TEST_RUNNER";
 const FINISHED: &str = "the isolated test ran to its end";
 
 /// Starts this test program again to run only the test at `path`, and runs `body` there.
@@ -17,7 +20,11 @@ pub(super) fn in_own_process(path: &str, body: impl FnOnce()) {
         println!("{FINISHED}");
         return;
     }
-    let output = Command::new(env::current_exe().expect("the test program has no path"))
+    let runner = env::var(RUNNER).unwrap_or_default();
+    let mut words: Vec<OsString> = runner.split_whitespace().map(Into::into).collect();
+    words.push(env::current_exe().expect("the test program has no path").into());
+    let output = Command::new(&words[0])
+        .args(&words[1..])
         .args([test, "--exact", "--include-ignored", "--nocapture"])
         .env(CHOSEN, test)
         .output()

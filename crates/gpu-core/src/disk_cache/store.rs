@@ -119,7 +119,13 @@ impl DiskCache {
             |file: &Metadata| file.is_file() && is_private(file) && file.len() <= self.share();
         let metadata = file.metadata().ok().filter(is_usable)?;
         if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > REFRESH)) {
-            let _ = file.set_modified(SystemTime::now());
+            // Windows sets a time only through a handle that can write.
+            let writable = cfg!(windows).then(|| File::options().write(true).open(self.path(key)));
+            let _ = writable
+                .and_then(io::Result::ok)
+                .as_ref()
+                .unwrap_or(&file)
+                .set_modified(SystemTime::now());
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok().map(|_| bytes)

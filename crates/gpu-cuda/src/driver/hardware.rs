@@ -19,7 +19,8 @@ pub(super) fn is_hidden(visible: Option<&OsStr>) -> bool {
 /// Whether anything but the driver's library shows an NVIDIA GPU.
 pub(super) fn is_present(environment: &Environment) -> bool {
     let within = |folder| environment.versions_in(&environment.fixed(folder), "");
-    environment.fixed("/dev/nvidiactl").exists()
+    // The last two are Jetson's, whose GPU is on no PCI bus.
+    ["/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu"].iter().any(|it| environment.fixed(it).exists())
         || !within("/proc/driver/nvidia/gpus").is_empty()
         // Class 3 is display and 3-D controllers. NVIDIA also makes bridges and audio functions.
         || has_pci_device(environment, "0x10de", "0x03")
@@ -34,6 +35,15 @@ mod tests {
         let hides = |list| is_hidden(Some(OsStr::new(list)));
         assert!(["", "-1", "none"].into_iter().all(hides));
         assert!(!["0", "7,-1", "GPU-1a2b", "MIG-1a2b"].into_iter().any(hides) && !is_hidden(None));
+    }
+
+    #[test]
+    fn jetsons_gpu_counts() {
+        let root = tempfile::tempdir().unwrap();
+        let environment = Environment::new(gpu_dylib::Platform::Linux, root.path());
+        assert!(!is_present(&environment));
+        std::fs::create_dir_all(root.path().join("dev/nvgpu")).unwrap();
+        assert!(is_present(&environment));
     }
 
     #[test]

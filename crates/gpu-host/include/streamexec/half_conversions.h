@@ -45,7 +45,8 @@ inline unsigned short __float_to_half(float __x) {
 // conversion is such a function, with the half in the low bits of a float, and an assembler macro
 // replaces its calls by the instructions of that width. They change only the register of the result.
 // A call that the macro does not know still gives the right value.
-#ifdef __SE_CHECK
+// Windows passes vectors in memory, so there they stay scalar.
+#if defined(__SE_CHECK) || defined(_WIN32)
 #define __SE_VECTORISED inline
 #else
 #define __SE_VECTORISED __attribute__((__simd__("notinbranch"), __const__, __noinline__))

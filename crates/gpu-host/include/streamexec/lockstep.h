@@ -47,7 +47,7 @@ __SE_VOLATILES(1) __SE_VOLATILES(2) __SE_VOLATILES(4) __SE_VOLATILES(8) __SE_VOL
     __SE_CHANGE(bits, T, fetch_sub, fetch_sub) __SE_CHANGE(bits, T, fetch_and, fetch_and)       \
     __SE_CHANGE(bits, T, fetch_or, fetch_or) __SE_CHANGE(bits, T, fetch_xor, fetch_xor)         \
     __SE_SWAP(bits, T, strong) __SE_SWAP(bits, T, weak)
-__SE_ATOMICS(8, unsigned char) __SE_ATOMICS(16, unsigned short) __SE_ATOMICS(32, unsigned) __SE_ATOMICS(64, unsigned long)
+__SE_ATOMICS(8, unsigned char) __SE_ATOMICS(16, unsigned short) __SE_ATOMICS(32, unsigned) __SE_ATOMICS(64, __UINT64_TYPE__)
 #undef __SE_CHANGE
 #undef __SE_SWAP
 #undef __SE_ATOMICS

@@ -51,6 +51,7 @@ template <class To, class From> inline To bits(From from) {
 }
 }
 
+#include "system.h"
 #include <streamexec/vectors.h>
 #include "runtime.h"
 #include "entry.h"
@@ -59,6 +60,9 @@ template <class To, class From> inline To bits(From from) {
 #include "intrinsics.h"
 #include "vector_math.h"
 #include "functions.h"
+#ifdef _WIN32
+#include "windows.h"
+#endif
 #include "undefined.h"
 #include "../assert.h"
 #include "implied.h"

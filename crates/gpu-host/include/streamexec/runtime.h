@@ -55,7 +55,7 @@ struct Location {
 }
 
 // The version of the image's format, as in src/image/contents.rs, and its instruction set.
-extern "C" __attribute__((visibility("default"))) const unsigned streamexec_host_image[2] = {2, __SE_TARGET};
+__SE_EXPORT const unsigned streamexec_host_image[2] = {2, __SE_TARGET};
 
 // The compiler calls this in place of a division that would end the process with SIGFPE.
 extern "C" __attribute__((used, cold, no_sanitize("thread", "alignment"))) void
@@ -100,7 +100,12 @@ __attribute__((noreturn)) static inline void __trap(const char* file = __builtin
 #define __builtin_trap() __trap()
 
 extern "C" {
+#ifdef _WIN32
+// Microsoft's older C library does not know `%zu`, and writes exponents in its own way.
+int printf(const char*, ...) __asm__("__mingw_printf");
+#else
 int printf(const char*, ...);
+#endif
 void* malloc(size_t) noexcept;
 void free(void*) noexcept;
 void* memcpy(void*, const void*, size_t) noexcept;

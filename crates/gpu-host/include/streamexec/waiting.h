@@ -5,30 +5,30 @@
 
 // The indices are kept twice. These structs serve a source that uses one whole. Usually none does,
 // and then the compiler drops them with all their stores.
-static __thread uint3 threadIdx;
-static __thread uint3 blockIdx;
-static __thread dim3 blockDim{0, 0, 0};
-static __thread dim3 gridDim{0, 0, 0};
+__SE_LOCAL uint3 threadIdx;
+__SE_LOCAL uint3 blockIdx;
+__SE_LOCAL dim3 blockDim{0, 0, 0};
+__SE_LOCAL dim3 gridDim{0, 0, 0};
 
 namespace __se {
 // src/compile/rewrite/indices.rs turns `blockIdx.x` into `__se::blockIdx_x`, and so on. Each of
 // these is static and its address is never taken, so the compiler knows that no pointer reaches it,
 // and keeps it in a register through the loop over a block's threads. GCC loses that knowledge of a
 // struct as soon as it has merged two stores to it, anywhere in the file.
-static __thread unsigned blockIdx_x, blockIdx_y, blockIdx_z;
-static __thread unsigned blockDim_x, blockDim_y, blockDim_z;
-static __thread unsigned gridDim_x, gridDim_y, gridDim_z;
+__SE_LOCAL unsigned blockIdx_x, blockIdx_y, blockIdx_z;
+__SE_LOCAL unsigned blockDim_x, blockDim_y, blockDim_z;
+__SE_LOCAL unsigned gridDim_x, gridDim_y, gridDim_z;
 
 // The running thread's fiber, which holds its index. It is null until the thread first has to wait,
 // and until then the index is the loop's.
-static __thread Fiber* fiber;
-static __thread int loop_x, loop_y, loop_z, loop_global_x;
+__SE_LOCAL Fiber* fiber;
+__SE_LOCAL int loop_x, loop_y, loop_z, loop_global_x;
 // The same as `loop_global_x`. GCC cuts a loop in two only at a test of a counter of the test's type.
-static __thread unsigned loop_unsigned_x;
+__SE_LOCAL unsigned loop_unsigned_x;
 
-static __thread Context* context;
+__SE_LOCAL Context* context;
 // What the running thread has done since it last let the others run.
-static __thread unsigned polls, strides;
+__SE_LOCAL unsigned polls, strides;
 
 __SE_ALWAYS unsigned threadIdx_x() { return fiber ? fiber->x : loop_x; }
 __SE_ALWAYS unsigned threadIdx_y() { return fiber ? fiber->y : loop_y; }
@@ -113,7 +113,7 @@ __SE_ALWAYS void check_source_lane(unsigned, unsigned, unsigned) {}
 }
 
 // Readies this system thread for a launch.
-extern "C" __attribute__((visibility("default"))) void streamexec_attach(__se::Context* c) {
+__SE_EXPORT void streamexec_attach(__se::Context* c) {
     __se::context = c;
     ::gridDim.x = __se::gridDim_x = c->grid[0];
     ::gridDim.y = __se::gridDim_y = c->grid[1];

@@ -27,8 +27,11 @@ impl Build<'_> {
         log: &mut Log<'_>,
         files: &mut Vec<PathBuf>,
     ) -> Result<Vec<u8>> {
-        let extra =
-            if is_checked { checked::flags(self.compiler)? } else { assembly::FLAGS.into() };
+        let extra = if is_checked {
+            checked::flags(self.compiler)?
+        } else {
+            assembly::flags(self.compiler).into()
+        };
         let preprocessed = self.preprocess(&extra, log)?;
         files.extend(rewrite::opened_files(&preprocessed));
         let source = rewrite(&preprocessed, is_checked, log)?;
@@ -45,14 +48,14 @@ impl Build<'_> {
             link.arg(self.folder.write("kernel.s", &assembly::finish(&assembly))?);
             link
         };
-        let library = self.folder.path("kernel.so");
+        let library = self.folder.path(if cfg!(windows) { "kernel.dll" } else { "kernel.so" });
         log.run(link.arg("-o").arg(&library).args(flags::LINK))?;
         self.folder.read(&library)
     }
 
     /// Compiles with a hook at each `volatile` access. It returns `None` if no kernel has one.
     fn compile_in_lockstep(&self, log: &mut Log<'_>) -> Result<Option<Vec<u8>>> {
-        let mut extra = [assembly::FLAGS, &lockstep::flags(self.compiler)].concat();
+        let mut extra = [assembly::flags(self.compiler), &lockstep::flags(self.compiler)].concat();
         // The source is compiled more than once, and each of its warnings is to be shown once.
         let mut quiet = log.clone();
         let source = rewrite(&self.preprocess(&extra, &mut quiet.clone())?, false, &mut quiet)?;

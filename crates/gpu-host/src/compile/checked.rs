@@ -71,6 +71,10 @@ pub(super) fn setup() -> impl Hash {
 
 /// What the kernel's own options are followed by.
 pub(super) fn flags(compiler: &Compiler) -> Result<Vec<&'static str>> {
+    if cfg!(windows) {
+        return Err(Error::unsupported("checking kernels on Windows")
+            .with_remedy("check them on Linux, as under WSL"));
+    }
     if compiler.is_clang() {
         return Err(Error::unsupported(format_args!("checking kernels with {compiler}"))
             .with_remedy("install g++, and name it in the variable CXX"));
@@ -96,7 +100,7 @@ pub(super) fn linker(
         }
         let (source, object) = (folder.path(BUILT_IN).join(headers::HOOKS), folder.path("hooks.o"));
         let mut command = compiler.command();
-        command.args(flags::ALWAYS).args(target.flags()).args(HOOKS);
+        command.args(flags::ALWAYS).args(flags::SYSTEM).args(target.flags()).args(HOOKS);
         log.run(command.arg(source).arg("-o").arg(&object))?;
         folder.read(&object).map(Image::new)
     })?;

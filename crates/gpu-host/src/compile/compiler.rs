@@ -52,8 +52,11 @@ impl Compiler {
             ["PATH", "CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"];
         // The `cc` crate reads `CXX` and `CXXFLAGS` under several names, such as `HOST_CXXFLAGS`.
         let matters = |name: &str| name.contains("CXX") || OTHERS.contains(&name);
+        // Windows ignores case, and usually spells one of them `Path`.
+        let matches =
+            |name: &str| matters(name) || cfg!(windows) && matters(&name.to_ascii_uppercase());
         let mut variables: Vec<_> =
-            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matters)).collect();
+            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matches)).collect();
         variables.sort();
         (program.map(Path::to_owned), variables)
     }
@@ -64,12 +67,19 @@ impl Compiler {
         let own = self.tool.path();
         let rank = USUAL_NAMES.iter().position(|name| Path::new(name) == own).unwrap_or(0);
         let names = USUAL_NAMES[..rank].iter().map(Path::new).chain([own]);
-        let places = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        let with_suffix = |name: &Path| match name.extension() {
+            None => name.with_extension(env::consts::EXE_EXTENSION),
+            Some(_) => name.to_owned(),
+        };
+        let places = names
+            .map(with_suffix)
+            .flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
         places.chain([own.to_owned()]).collect()
     }
 
     fn probe(program: Option<&Path>) -> Result<Self, String> {
-        let triple = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+        let system = if cfg!(windows) { "pc-windows" } else { "unknown-linux" };
+        let triple = format!("{}-{system}-gnu", env::consts::ARCH);
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let mut build = cc::Build::new();
         build.cpp(true).target(&triple).host(&triple).opt_level(2).debug(false);
@@ -80,6 +90,9 @@ impl Compiler {
         }
         let tool = build.try_get_compiler().map_err(|error| error.to_string())?;
         let name = tool.path().display();
+        if tool.is_like_msvc() {
+            return Err(format!("`{name}` takes Microsoft's options, and not GCC's"));
+        }
         let output = tool.to_command().arg("--version").stdin(Stdio::null()).output();
         let output = output.map_err(|error| format!("cannot run `{name}`: {error}"))?;
         let text = String::from_utf8_lossy(&output.stdout);
@@ -93,6 +106,9 @@ impl Compiler {
         let mut command = self.tool.to_command();
         // Messages stay in English and in ASCII, as those of the GPU compilers are.
         command.stdin(Stdio::null()).env("LC_ALL", "C");
+        // Kernels are found by their GNU symbols, and Clang may follow Microsoft by default.
+        command
+            .args((cfg!(windows) && self.is_clang()).then_some("--target=x86_64-w64-windows-gnu"));
         command
     }
 
@@ -108,6 +124,10 @@ impl fmt::Display for Compiler {
 }
 
 pub(super) fn unavailable(cause: &str) -> Error {
+    let remedy = match cfg!(windows) {
+        true => "install MinGW-w64's g++ and put it on PATH, or name it in the variable CXX",
+        false => "install g++ or clang++, or name one in the variable CXX",
+    };
     Error::new(ErrorKind::Unavailable, format!("no C++ compiler for the host's kernels: {cause}"))
-        .with_remedy("install g++ or clang++, or name one in the variable CXX")
+        .with_remedy(remedy)
 }

@@ -10,10 +10,7 @@ pub(super) const ALWAYS: &[&str] = &[
     "-std=c++17",
     "-O3",
     "-pipe",
-    "-fPIC",
     "-fno-lto",
-    "-fno-plt",
-    "-fvisibility=hidden",
     "-fdiagnostics-color=never",
     // Rewriting keeps lines, but moves columns.
     "-fno-show-column",
@@ -32,8 +29,6 @@ pub(super) const ALWAYS: &[&str] = &[
     "-fno-builtin-llroundf",
     // Kernels read floats as `float4` and halves as integers, and GPU compilers let them.
     "-fno-strict-aliasing",
-    // A large frame must not step over the guard below its stack.
-    "-fstack-clash-protection",
     // Stacks are switched, and some systems turn these on by default.
     "-fno-stack-protector",
     "-fcf-protection=none",
@@ -41,6 +36,24 @@ pub(super) const ALWAYS: &[&str] = &[
     // `runtime.h` has the handler, so that a division by zero does not end the process.
     "-fsanitize=integer-divide-by-zero",
     "-fno-sanitize-recover=integer-divide-by-zero",
+];
+
+pub(super) const SYSTEM: &[&str] = if cfg!(windows) { WINDOWS } else { LINUX };
+
+const LINUX: &[&str] = &[
+    "-fPIC",
+    "-fno-plt",
+    "-fvisibility=hidden",
+    // A large frame must not step over the guard below its stack. On Windows none ever does.
+    "-fstack-clash-protection",
+];
+
+const WINDOWS: &[&str] = &[
+    // With unwind tables, GCC aligns no frame beyond 16 bytes, and yet spills AVX registers as if it had.
+    "-fno-asynchronous-unwind-tables",
+    "-fno-unwind-tables",
+    // `runtime.h` chooses MinGW's, and no other function may stand in for it.
+    "-fno-builtin-printf",
 ];
 
 const GCC: &[&str] = &[
@@ -86,7 +99,19 @@ const CLANG: &[&str] = &[
 const FAST_MATH: &[&str] = &["-fassociative-math", "-freciprocal-math", "-fno-signed-zeros"];
 
 /// The C start-up files would add code that runs on loading.
-pub(super) const LINK: &[&str] = &[
+pub(super) const LINK: &[&str] = if cfg!(windows) { LINK_WINDOWS } else { LINK_LINUX };
+
+const LINK_WINDOWS: &[&str] = &[
+    "-shared",
+    "-nostdlib",
+    "-Wl,--entry=0,--disable-auto-import,--disable-runtime-pseudo-reloc,--nxcompat,--dynamicbase",
+    // Equal sources give equal images.
+    "-Wl,--no-insert-timestamp,--disable-auto-image-base",
+    // MinGW's `msvcrt` is whichever C library the toolchain was built for.
+    "-Wl,--start-group,-lmingwex,-lmingw32,-lmsvcrt,-lgcc,-lkernel32,--end-group",
+];
+
+const LINK_LINUX: &[&str] = &[
     "-shared",
     "-nostdlib",
     "-Wl,-z,defs,-z,now,-z,noexecstack,--as-needed",
@@ -99,8 +124,15 @@ pub(super) const LINK: &[&str] = &[
 pub(super) fn common(compiler: &Compiler, target: Target, options: &CompileOptions) -> Vec<String> {
     let groups = [
         ALWAYS,
+        SYSTEM,
         if compiler.is_clang() { CLANG } else { GCC },
         if compiler.is_clang() { &[] } else { GCC_THREAD_LOOP },
+        // GCC on Windows would respell some headers' paths, which `Folder::hide_path` must recognise.
+        if cfg!(windows) && !compiler.is_clang() {
+            &["-fno-canonical-system-headers"]
+        } else {
+            &[]
+        },
         target.flags(),
         if options.fast_math { FAST_MATH } else { &[] },
         if options.line_info { &["-g1"] } else { &["-g0"] },

@@ -17,16 +17,24 @@ const GIVEN: &str = "(given)";
 const SOURCE: &str = "(source)";
 
 pub(super) struct Folder {
-    root: TempDir,
+    _folder: TempDir,
+    /// Its path and a slash. On Windows it has no backslash, which the compiler would print escaped.
+    root: OsString,
     inputs: Vec<OsString>,
 }
 
 impl Folder {
     pub(super) fn new(source: &str, options: &CompileOptions) -> Result<Self> {
-        let root = tempfile::Builder::new().prefix("streamexec-").tempdir().map_err(failure)?;
-        let mut folder = Self { root, inputs: Vec::new() };
+        let temporary =
+            tempfile::Builder::new().prefix("streamexec-").tempdir().map_err(failure)?;
+        let mut root = match temporary.path().to_str() {
+            Some(path) if cfg!(windows) => path.replace('\\', "/").into(),
+            _ => temporary.path().as_os_str().to_owned(),
+        };
+        root.push("/");
+        let mut folder = Self { _folder: temporary, root, inputs: Vec::new() };
         folder.add_headers(options)?;
-        folder.add_input("-include", folder.path(BUILT_IN).join(headers::PRELUDE));
+        folder.add_input("-include", folder.path(&format!("{BUILT_IN}/{}", headers::PRELUDE)));
         // Macros follow the prelude, so that one named `T` does not reach into it. Each has a file
         // to itself, so that no value can reach into the next.
         for (number, (name, value)) in options.defines.iter().enumerate() {
@@ -73,7 +81,9 @@ impl Folder {
     }
 
     pub(super) fn path(&self, name: &str) -> PathBuf {
-        self.root.path().join(name)
+        let mut path = self.root.clone();
+        path.push(name);
+        path.into()
     }
 
     pub(super) fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
@@ -91,8 +101,7 @@ impl Folder {
 
     /// Removes the folder's random name from text, so that equal sources give equal images.
     pub(super) fn hide_path(&self, text: &[u8]) -> Vec<u8> {
-        let path = self.path("");
-        let path = path.as_os_str().as_encoded_bytes();
+        let path = self.root.as_encoded_bytes();
         let (mut kept, mut from) = (Vec::with_capacity(text.len()), 0);
         for at in memchr::memmem::find_iter(text, path) {
             kept.extend_from_slice(&text[from..at]);
@@ -116,6 +125,7 @@ fn named(name: &str, text: &str) -> String {
 }
 
 fn failure(error: io::Error) -> Error {
+    let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
     Error::new(ErrorKind::Other, format!("cannot use a temporary folder to compile in: {error}"))
-        .with_remedy("set TMPDIR to a folder that can be written")
+        .with_remedy(format!("set {variable} to a folder that can be written"))
 }

@@ -57,10 +57,12 @@ const OWN: &[(&str, &str)] = embed![
     "streamexec/runtime.h",
     "streamexec/special.h",
     "streamexec/switch.h",
+    "streamexec/system.h",
     "streamexec/undefined.h",
     "streamexec/vector_math.h",
     "streamexec/waiting.h",
     "streamexec/warp.h",
+    "streamexec/windows.h",
 ];
 
 /// Headers that only include another.

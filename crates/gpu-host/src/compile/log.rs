@@ -28,6 +28,7 @@ impl<'a> Log<'a> {
             output.map_err(|error| unavailable(&format!("cannot run `{program}`: {error}")))?;
         self.add(&String::from_utf8_lossy(&self.folder.hide_path(&output.stderr)));
         match output.status.code() {
+            Some(0) if cfg!(windows) => Ok(without_carriage_returns(&output.stdout)),
             Some(0) => Ok(output.stdout),
             Some(_) if !output.stderr.is_empty() => Err(self.failure("")),
             _ => Err(self.failure(&format!("`{program}` ended with {}", output.status))),
@@ -68,4 +69,12 @@ impl<'a> Log<'a> {
             (line.len() <= 400).then_some((number, line))
         })
     }
+}
+
+/// A compiler on Windows writes its output as text.
+fn without_carriage_returns(text: &[u8]) -> Vec<u8> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    let parts =
+        lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |it| [it, b"\n"]));
+    parts.collect::<Vec<_>>().concat()
 }

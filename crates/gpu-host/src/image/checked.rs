@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use object::{Object as _, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::elf::{Elf, Refusal};
+use super::binary::{Binary, Refusal};
 use super::lines::Lines;
 use super::module::source_name;
 use crate::check::Begin;
@@ -47,7 +47,7 @@ impl Checked {
         base: *const u8,
         lines: Arc<Lines>,
     ) -> Result<Self, Refusal> {
-        let elf = Elf::parse(image)?;
+        let elf = Binary::parse(image)?;
         let anchor = elf.file.symbols().find(|symbol| symbol.name() == Ok(ANCHOR));
         let (Some(begin), Some(anchor)) = (elf.address_of(BEGIN), anchor) else {
             return Err("it is damaged: a part of its checks is missing".into());
@@ -70,9 +70,9 @@ impl Checked {
             let start = symbol.address().wrapping_add(origin);
             list.push(Object { symbol: name.to_owned(), start, len: symbol.size() });
         }
-        for name in [".rodata", ".data.rel.ro"] {
+        for name in super::format::CONSTANTS {
             constants.extend(elf.file.section_by_name(name).map(|section| Object {
-                symbol: name.to_owned(),
+                symbol: (*name).to_owned(),
                 start: base.wrapping_add(section.address()),
                 len: section.size(),
             }));

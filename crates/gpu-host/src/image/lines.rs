@@ -9,7 +9,7 @@ use addr2line::Context;
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 
-use super::elf::Elf;
+use super::binary::Binary;
 use crate::compile::BUILT_IN;
 use crate::unpoisoned;
 
@@ -26,8 +26,8 @@ pub(crate) struct Lines {
 pub(crate) struct Place(Vec<(String, u32, u32)>);
 
 impl Lines {
-    pub(super) fn new(elf: &Elf<'_>, base: u64) -> Self {
-        let sections = elf.file.sections().filter_map(|section| {
+    pub(super) fn new(binary: &Binary<'_>, base: u64) -> Self {
+        let sections = binary.file.sections().filter_map(|section| {
             let name = section.name().ok().filter(|name| name.starts_with(".debug_"))?;
             Some((name.to_owned(), section.data().ok()?.to_vec()))
         });
@@ -48,13 +48,16 @@ impl Lines {
         });
         let context = Context::from_dwarf(dwarf.ok()?).ok()?;
         let folder = context.find_dwarf_and_unit(address).skip_all_loads()?.comp_dir;
-        let folder = format!("{}/", folder.map(|it| it.to_string_lossy()).unwrap_or_default());
+        let folder = folder.map(|it| it.to_string_lossy()).unwrap_or_default();
         let mut frames = context.find_frames(address).skip_all_loads().ok()?;
         let mut calls = Vec::new();
         while let Some(frame) = frames.next().ok()? {
             let Some(at) = frame.location else { continue };
             let (Some(file), Some(line)) = (at.file, at.line) else { continue };
-            let file = file.strip_prefix(&folder).unwrap_or(file);
+            let file = file
+                .strip_prefix(&*folder)
+                .and_then(|it| it.strip_prefix(['/', '\\']))
+                .unwrap_or(file);
             if !file.starts_with(BUILT_IN) {
                 calls.push((file.to_owned(), line, at.column.unwrap_or_default()));
             }

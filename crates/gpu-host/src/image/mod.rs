@@ -1,9 +1,9 @@
-//! Compiled kernels: an ELF shared library that describes itself in its symbol table.
+//! Compiled kernels: a shared library that describes itself in its symbol table.
 
+mod binary;
 mod checked;
 mod contents;
-mod elf;
-mod inert;
+mod format;
 mod library;
 mod lines;
 mod listing;
@@ -11,7 +11,10 @@ mod module;
 mod target;
 
 pub(crate) use checked::{Checked, Object};
-pub(crate) use contents::{Contents, FIND_THREAD_LOCALS, INSTANCE, LOCKSTEP, RECORD};
+pub(crate) use contents::{
+    Contents, EMULATED, END_OF, FIND_THREAD_LOCALS, INSTANCE, LOCKSTEP, RECORD, THREAD_AREA,
+    ThreadArea,
+};
 pub(crate) use lines::Lines;
 pub use listing::{Listing, inspect};
 pub(crate) use module::{Kernel, Module};

@@ -6,13 +6,13 @@ use std::mem::transmute;
 use std::sync::Arc;
 
 use gpu_core::{DevicePtr, Error, ErrorKind, KernelInfo, Result};
-use libloading::Library;
 
+use super::binary::Binary;
 use super::contents::{MARK, Variable};
-use super::elf::Elf;
-use super::{Checked, Contents, Lines, Target, library};
+use super::library::Library;
+use super::{Checked, Contents, Lines, Target, ThreadArea};
 use crate::memory::address_of;
-use crate::run::{Attach, Entry, FindThreadLocals};
+use crate::run::{Attach, Entry, FindThreadLocals, Flush, flush_c_output};
 
 pub(crate) struct Module {
     kernels: HashMap<String, Arc<Kernel>>,
@@ -27,13 +27,15 @@ pub(crate) struct Kernel {
     pub(crate) attach: Attach,
     pub(crate) entry: Entry,
     pub(crate) find_thread_locals: Option<FindThreadLocals>,
+    pub(crate) thread_area: Option<ThreadArea>,
     /// Whether its threads jump to each other. Those of format 1 and checked ones call the scheduler.
     pub(crate) switches_inline: bool,
     /// Whether it waits at its `volatile` accesses, with hooks that need each thread to be a real call.
     pub(crate) is_lockstep: bool,
     /// Where those accesses are in the source.
     pub(crate) lines: Option<Arc<Lines>>,
-    pub(crate) prints: bool,
+    /// Sends on what it has printed, if it prints.
+    pub(crate) flush: Option<Flush>,
     pub(crate) checks: Option<Arc<Checked>>,
 }
 
@@ -71,14 +73,11 @@ impl Module {
             return Err(refusal(cause.into()).with_remedy("compile the source on this device"));
         }
         // SAFETY: `Contents::read` found that it runs no code.
-        let library = unsafe { library::load(image) }.map_err(refusal)?;
-        // SAFETY: only the symbol's address is taken.
-        let mark = unsafe { library.get::<*const u8>(MARK) };
-        let base =
-            mark.map_err(|error| refusal(error.to_string()))?.wrapping_sub(contents.mark as usize);
+        let library = unsafe { Library::load(image) }.map_err(refusal)?;
+        let base = library.address_of(MARK).map_err(refusal)?.wrapping_sub(contents.mark as usize);
         let at = |address: u64| base.wrapping_add(address as usize);
         let lines = (is_checked || contents.kernels.iter().any(|kernel| kernel.is_lockstep))
-            .then(|| Elf::parse(image).map(|elf| Arc::new(Lines::new(&elf, base.addr() as u64))));
+            .then(|| Binary::parse(image).map(|it| Arc::new(Lines::new(&it, base.addr() as u64))));
         let lines = lines.transpose().map_err(refusal)?;
         // SAFETY: the image is loaded there, and its kernels are called only while it is.
         let read_checks = |lines| unsafe { Checked::read(image, base, lines) }.map(Arc::new);
@@ -87,6 +86,10 @@ impl Module {
         let find_thread_locals = contents.find_thread_locals.map(|address| {
             // SAFETY: `compile::assembly` defines the function with this type.
             unsafe { transmute::<*const u8, FindThreadLocals>(at(address)) }
+        });
+        let flush = contents.flush.map_or(flush_c_output as Flush, |address| {
+            // SAFETY: `windows.h` defines the function with this type.
+            unsafe { transmute::<*const u8, Flush>(at(address)) }
         });
         let kernels = contents.kernels.into_iter().map(|kernel| {
             // SAFETY: the headers define both functions with this type.
@@ -98,10 +101,11 @@ impl Module {
                 attach,
                 entry,
                 find_thread_locals,
+                thread_area: contents.thread_area,
                 switches_inline: contents.version >= 2 && !is_checked,
                 is_lockstep: kernel.is_lockstep,
                 lines: lines.clone(),
-                prints: contents.prints,
+                flush: contents.prints.then_some(flush),
                 checks: checks.clone(),
             };
             (kernel.symbol, Arc::new(loaded))

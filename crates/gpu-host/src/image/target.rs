@@ -1,5 +1,7 @@
 //! The instruction sets that kernels are compiled for.
 
+use std::env::consts::{ARCH, OS};
+
 use gpu_core::{Error, ErrorKind, Result};
 
 use crate::run::IS_SUPPORTED;
@@ -37,8 +39,14 @@ impl Target {
     pub(super) fn check_platform() -> Result<()> {
         match IS_SUPPORTED {
             true => Ok(()),
-            false => Err(Error::unsupported("running kernels on this system's CPU")
-                .with_remedy("the host backend runs them on Linux, on x86-64 and AArch64")),
+            false => {
+                let system = if cfg!(target_os = "macos") { "macOS" } else { OS };
+                let what = format!("running kernels on the CPU under {system} on {ARCH}");
+                Err(Error::unsupported(what).with_remedy(
+                    "kernels run on Linux (x86-64 or AArch64), in a container too, and on Windows \
+                     (x86-64). Buffers, copies, streams and reading compiled GPU code work here",
+                ))
+            }
         }
     }
 
@@ -67,7 +75,8 @@ impl Target {
     pub(crate) fn flags(self) -> &'static [&'static str] {
         match self {
             Self::Baseline if cfg!(target_arch = "x86_64") => &["-march=x86-64"],
-            Self::Baseline => &["-march=armv8-a"],
+            // Outline atomics choose their instructions in a constructor, which must not run.
+            Self::Baseline => &["-march=armv8-a", "-mno-outline-atomics"],
             Self::Avx2 => &["-march=x86-64", "-mavx2", "-mfma", "-mf16c", "-mbmi2", "-mlzcnt"],
             Self::Avx512 => &[
                 "-march=x86-64",

@@ -1,12 +1,13 @@
 //! Device memory, which is the process's own, and the work that moves it.
 
 mod heap;
-#[cfg(unix)]
+#[cfg(any(unix, windows))]
+#[cfg_attr(windows, path = "windows_pages.rs")]
 mod pages;
 mod transfer;
 
 pub(crate) use heap::Heap;
-#[cfg(unix)]
+#[cfg(any(unix, windows))]
 pub(crate) use pages::Pages;
 #[cfg(target_os = "linux")]
 pub(crate) use pages::last_error;

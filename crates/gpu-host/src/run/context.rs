@@ -15,6 +15,8 @@ pub(super) const WARPS: usize = THREADS / LANES;
 pub(crate) type Attach = unsafe extern "C" fn(*mut Context);
 /// Returns the address of the calling system thread's copy of the module's thread-locals.
 pub(crate) type FindThreadLocals = unsafe extern "C" fn() -> *mut u8;
+/// Sends on what kernels have printed.
+pub(crate) type Flush = unsafe extern "C" fn();
 /// Runs threads of the blocks from `first_block` up to `end_block_x`.
 ///
 /// A kernel that switches inline runs the box from `first_thread` to `end_thread`, and never returns

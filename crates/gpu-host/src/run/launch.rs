@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::grid_barrier::GridBarrier;
 use super::machine::Blocks;
-use super::{occupancy, platform};
+use super::occupancy;
 use crate::check::{Ledger, Scope};
 use crate::image::Kernel;
 use crate::workers::{Workers, thread_builder};
@@ -84,7 +84,7 @@ impl Launch {
     /// # Safety
     /// The module is loaded, and running the kernel is sound.
     pub(crate) unsafe fn run(self, workers: &Workers, fault: &Arc<OnceLock<Error>>) {
-        let (blocks, prints) = (self.blocks(), self.kernel.prints);
+        let (blocks, flush) = (self.blocks(), self.kernel.flush);
         let grid_barrier = self.is_cooperative.then(|| GridBarrier::new(blocks));
         let running = Running { launch: self, grid_barrier, fault: Arc::clone(fault) };
         match &running.grid_barrier {
@@ -95,8 +95,9 @@ impl Launch {
                 unsafe { Blocks::new(first, more).run(&running) }
             }),
         }
-        if prints {
-            platform::flush_c_output();
+        if let Some(flush) = flush {
+            // SAFETY: the module is loaded, and the function has no other condition.
+            unsafe { flush() };
         }
     }
 }

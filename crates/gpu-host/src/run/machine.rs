@@ -3,14 +3,15 @@
 use std::cell::{RefCell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use super::context::Context;
 use super::launch::{Launch, Running};
 use super::scheduler::{Scheduler, Stop};
 use super::{MAX_SHARED_MEMORY, platform};
 use crate::check::Watch;
+use crate::image::ThreadArea;
 use crate::workers::{Pieces, thread_builder};
 
 /// How long a block may do nothing but poll before the blocks behind it get a thread of their own.
@@ -29,11 +30,13 @@ struct Machine {
     scheduler: Scheduler,
     /// Modules remember the address of a system thread's dynamic shared memory, so it never moves.
     shared_memory: Box<MaybeUninit<UnsafeCell<SharedMemory>>>,
+    /// The thread-locals of the running kernel, if its library leaves them to the scheduler.
+    thread_area: Vec<MaybeUninit<SharedMemory>>,
 }
 
 thread_local! {
     static MACHINE: RefCell<Machine> =
-        RefCell::new(Machine { scheduler: Scheduler::new(), shared_memory: Box::new_uninit() });
+        RefCell::new(Machine { scheduler: Scheduler::new(), shared_memory: Box::new_uninit(), thread_area: Vec::new() });
 }
 
 /// The blocks that one system thread is to run. They are numbered with x fastest.
@@ -86,9 +89,11 @@ impl Machine {
         let context = scheduler.context();
         // SAFETY: the module is loaded, and this thread is one of the backend's own.
         unsafe {
-            if let Some(find) = kernel.find_thread_locals
-                && let Err(error) = platform::set_thread_locals(find())
-            {
+            let start = match kernel.thread_area {
+                Some(area) => Some(prepare_area(&mut self.thread_area, area)),
+                None => kernel.find_thread_locals.map(|find| Ok(find())),
+            };
+            if let Some(Err(error)) = start.map(|start| platform::set_thread_locals(start?)) {
                 return running.fail(&format!("cannot set up its shared memory: {error}"));
             }
             (kernel.attach)(context);
@@ -115,6 +120,19 @@ impl Machine {
         }
         scheduler.end_launch(running);
     }
+}
+
+/// Returns the start of `memory`, which is grown and zeroed as the area needs.
+fn prepare_area(
+    memory: &mut Vec<MaybeUninit<SharedMemory>>,
+    area: ThreadArea,
+) -> io::Result<*mut u8> {
+    let len = area.len.max(area.zeroed) as usize;
+    memory.try_reserve_exact(len.div_ceil(size_of::<SharedMemory>()))?;
+    let start = memory.as_mut_ptr().cast::<u8>();
+    // SAFETY: the vector is empty, and has room for at least that many bytes.
+    unsafe { start.write_bytes(0, area.zeroed as usize) };
+    Ok(start)
 }
 
 /// Runs a stalled block to its end, while a new thread runs the blocks that are left.

@@ -21,9 +21,9 @@ mod scheduler;
 mod stacks;
 mod warp;
 
-pub(crate) use context::{Attach, Entry, FindThreadLocals};
+pub(crate) use context::{Attach, Entry, FindThreadLocals, Flush};
 pub(crate) use launch::Launch;
-pub(crate) use platform::IS_SUPPORTED;
+pub(crate) use platform::{IS_SUPPORTED, flush_c_output};
 
 use gpu_core::KernelInfo;
 

@@ -46,7 +46,7 @@ pub fn release_of(library: &Path) -> Option<(u32, Option<u32>)> {
 /// must be loaded first.
 pub fn comgr_for(environment: &Environment, library: &Path) -> Search {
     let names: &[&str] = match (environment.platform(), release_of(library)) {
-        (Platform::Windows, _) => &["amd_comgr_3.dll", "amd_comgr_2.dll"],
+        (Platform::Windows, _) => &["amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll"],
         (_, Some((6, Some(..4)))) => &["libamd_comgr.so.2"],
         (_, Some((6, Some(_)) | (7, _))) => &["libamd_comgr.so.3"],
         _ => &["libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"],

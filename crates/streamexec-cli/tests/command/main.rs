@@ -10,7 +10,7 @@ mod compiled;
 #[cfg(unix)]
 mod completions;
 mod devices;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", all(windows, target_env = "gnu")))]
 mod drivers;
 mod examples;
 mod failures;

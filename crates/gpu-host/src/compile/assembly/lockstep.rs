@@ -9,7 +9,6 @@ use crate::image::LOCKSTEP;
 
 const BOTH: &[&str] = &[
     "-D__SE_LOCKSTEP",
-    "-fsanitize=thread",
     // The scheduler puts the accesses in the source's order by their lines.
     "-g1",
     // A hook must see its caller, and each call must look like one.
@@ -17,12 +16,16 @@ const BOTH: &[&str] = &[
 ];
 
 const GCC: &[&str] = &[
+    "-fsanitize=thread",
     "--param=tsan-distinguish-volatile=1",
     "--param=tsan-instrument-func-entry-exit=0",
     "-Wno-tsan",
 ];
 
 const CLANG: &[&str] = &[
+    // The driver refuses the option for systems that have no run-time library, though none is needed.
+    if cfg!(windows) { "-Xclang" } else { "-fsanitize=thread" },
+    "-fsanitize=thread",
     "-gdwarf-4",
     "-gline-tables-only",
     "-mllvm",
@@ -87,8 +90,9 @@ impl<'a> Instrumented<'a> {
         let entries = self.functions.iter().copied().filter(is_entry);
         let plain: Vec<_> = entries.filter(|entry| !self.in_lockstep.contains(entry)).collect();
         let option = format!("-fdisable-tree-tsan1={}", plain.join(","));
-        // Linux limits the length of one argument.
-        (!plain.is_empty() && option.len() < 100_000).then_some(option)
+        // Linux limits the length of one argument, and Windows that of all together.
+        let limit = if cfg!(windows) { 24_000 } else { 100_000 };
+        (!plain.is_empty() && option.len() < limit).then_some(option)
     }
 
     /// The assembly without the other hooks, and with a symbol that marks each function in lockstep.
@@ -116,8 +120,12 @@ fn is_unwanted(function: &str) -> bool {
     function.starts_with("__tsan_") && !function.contains("atomic") && !is_volatile(function)
 }
 
-/// The name in a line such as `.type name, @function`.
+/// The name in a line such as `.type name, @function`, or in COFF's `.def name;`. That also declares
+/// external functions, but only after the last definition.
 fn defined_function(line: &[u8]) -> Option<&str> {
+    if let Some(rest) = line.strip_prefix(b"\t.def\t") {
+        return Some(str::from_utf8(rest).ok()?.split_once(';')?.0.trim());
+    }
     let (name, kind) = str::from_utf8(line.strip_prefix(b"\t.type\t")?).ok()?.split_once(',')?;
     kind.trim_start().get(1..)?.starts_with("function").then_some(name)
 }

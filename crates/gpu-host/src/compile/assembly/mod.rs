@@ -2,12 +2,22 @@
 
 pub(super) mod lockstep;
 mod thread_locals;
+mod windows;
 
-pub(super) use thread_locals::FLAGS;
+use super::Compiler;
+
+/// The options that these edits and `switch.h` rely on. They come after the user's.
+pub(super) fn flags(compiler: &Compiler) -> &'static [&'static str] {
+    match cfg!(windows) {
+        true if compiler.is_clang() => &["-masm=att", "-femulated-tls"],
+        true => &["-masm=att", "-ffixed-r11"],
+        false => thread_locals::FLAGS,
+    }
+}
 
 /// Readies the assembly of a kernel without checks to be assembled and linked.
 pub(super) fn finish(assembly: &[u8]) -> Vec<u8> {
-    thread_locals::adapt(assembly)
+    if cfg!(windows) { windows::adapt(assembly) } else { thread_locals::adapt(assembly) }
 }
 
 fn lines(assembly: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -21,7 +31,9 @@ fn is_instruction(line: &[u8]) -> bool {
 
 /// Whether a line starts the section that has ThreadSanitizer's constructor, which must not run.
 pub(super) fn starts_sanitizers_constructors(line: &[u8]) -> bool {
-    [&b".init_array.00099,"[..], b".init_array.0,"].iter().any(|section| {
+    const SECTIONS: [&[u8]; 4] =
+        [b".init_array.00099,", b".init_array.0,", b".ctors.65436,", b".ctors.65535,"];
+    SECTIONS.iter().any(|section| {
         line.strip_prefix(b"\t.section\t").is_some_and(|rest| rest.starts_with(section))
     })
 }

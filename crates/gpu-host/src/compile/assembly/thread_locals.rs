@@ -12,8 +12,7 @@ use crate::image::FIND_THREAD_LOCALS;
 
 const IS_NEEDED: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
 
-/// The options that this edit and `switch.h` rely on. They come after the user's.
-pub(in crate::compile) const FLAGS: &[&str] =
+pub(super) const FLAGS: &[&str] =
     if IS_NEEDED { &["-ftls-model=local-exec", "-masm=att", "-mno-red-zone"] } else { &[] };
 
 /// A thread-local that holds the address of the first. It stands in for `%fs:0`.

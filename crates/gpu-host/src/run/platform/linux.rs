@@ -89,7 +89,7 @@ pub(in crate::run) unsafe fn set_thread_locals(_: *mut u8) -> io::Result<()> {
 }
 
 /// A kernel's `printf` is the C library's, which holds text back unless it goes to a terminal.
-pub(in crate::run) fn flush_c_output() {
+pub(crate) extern "C" fn flush_c_output() {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }

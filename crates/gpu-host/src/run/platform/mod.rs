@@ -13,21 +13,28 @@
 //! | `set_thread_locals` | Tells a kernel where its thread-locals are, if `compile::assembly` has made it ask. |
 //! | `flush_c_output` | Sends on what a kernel has printed. |
 
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "x86_64.rs")]
+#[cfg_attr(all(any(target_os = "linux", windows), target_arch = "x86_64"), path = "x86_64/mod.rs")]
 #[cfg_attr(all(target_os = "linux", target_arch = "aarch64"), path = "aarch64.rs")]
 #[cfg_attr(
-    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    not(any(
+        all(any(target_os = "linux", windows), target_arch = "x86_64"),
+        all(target_os = "linux", target_arch = "aarch64")
+    )),
     path = "other_processor.rs"
 )]
 mod processor;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "other_system.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(not(any(target_os = "linux", windows)), path = "other_system.rs")]
 mod system;
 
 pub(super) use processor::{START, equal_lanes, suspend, switch};
-pub(super) use system::{Mapping, flush_c_output, max_mappings, page_size, set_thread_locals};
+pub(crate) use system::flush_c_output;
+pub(super) use system::{Mapping, max_mappings, page_size, set_thread_locals};
 
 /// Whether kernels can run on this platform.
-pub(crate) const IS_SUPPORTED: bool =
-    cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
+pub(crate) const IS_SUPPORTED: bool = cfg!(any(
+    all(any(target_os = "linux", windows), target_arch = "x86_64"),
+    all(target_os = "linux", target_arch = "aarch64")
+));

@@ -28,4 +28,4 @@ pub(in crate::run) unsafe fn set_thread_locals(_: *mut u8) -> std::io::Result<()
     Err(std::io::ErrorKind::Unsupported.into())
 }
 
-pub(in crate::run) fn flush_c_output() {}
+pub(crate) extern "C" fn flush_c_output() {}

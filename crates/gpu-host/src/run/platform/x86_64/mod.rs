@@ -1,21 +1,24 @@
-//! Switching stacks on x86-64, with the System V calling convention.
+//! Switching stacks on x86-64.
 
 use std::arch::naked_asm;
 use std::arch::x86_64::{
     __m128i, _mm_cmpeq_epi32, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32, _mm_set1_epi32,
 };
 
-use crate::run::context::{Context, Fiber, LANES};
-use crate::run::fibers::{note_request, run_entry};
+pub(in crate::run) use convention::{START, suspend, switch};
 
-pub(in crate::run) const START: unsafe extern "C" fn() = start;
+use crate::run::context::{Fiber, LANES};
 
-/// Suspends the caller as `from`, and resumes `to`.
+#[cfg_attr(windows, path = "microsoft.rs")]
+#[cfg_attr(not(windows), path = "system_v.rs")]
+mod convention;
+
+/// Suspends the caller as `from`, and resumes `to`, whose address is then in RDI on every system.
 ///
 /// # Safety
 /// `to` waits, and `from` can be written.
 #[unsafe(naked)]
-pub(in crate::run) unsafe extern "C" fn switch(from: *mut Fiber, to: *mut Fiber) {
+pub(in crate::run) unsafe extern "sysv64" fn jump(from: *mut Fiber, to: *mut Fiber) {
     naked_asm!(
         "push rbp; push rbx; push r12; push r13; push r14; push r15",
         "lea rax, [rip + 2f]",
@@ -29,34 +32,6 @@ pub(in crate::run) unsafe extern "C" fn switch(from: *mut Fiber, to: *mut Fiber)
         // `ret` would be predicted to go where the last thread stopped, one barrier further on.
         "pop rcx",
         "jmp rcx",
-    )
-}
-
-/// # Safety
-/// As for [`note_request`].
-#[unsafe(naked)]
-pub(in crate::run) unsafe extern "C" fn suspend(_: *mut Context, _: u32, _: u32, _: u64, _: u64) {
-    naked_asm!(
-        "push rax",
-        "call {note_request}",
-        "pop rcx",
-        "mov rdi, rax",
-        "mov rsi, [rax + 16]",
-        "jmp {switch}",
-        note_request = sym note_request,
-        switch = sym switch,
-    )
-}
-
-/// Calls [`run_entry`], and leaves the stack for the fiber that it returns.
-#[unsafe(naked)]
-unsafe extern "C" fn start() {
-    naked_asm!(
-        "call {run_entry}",
-        "mov rdi, rax",
-        "mov rsp, [rdi]",
-        "jmp [rdi + 8]",
-        run_entry = sym run_entry,
     )
 }
 

@@ -1,0 +1,18 @@
+//! AArch64 Linux under QEMU's user mode. An emulated test starts the cross compiler natively.
+
+use anyhow::Result;
+
+use crate::workspace;
+
+const QEMU: [&str; 5] =
+    ["/usr/bin/qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"];
+
+/// `extra` goes to `cargo test`.
+pub fn test_aarch64(extra: &[String]) -> Result<()> {
+    workspace::install(&["g++-aarch64-linux-gnu", "qemu-user"])?;
+    // Build scripts run natively, and must not see this compiler.
+    let runner = [&["env", "CXX=aarch64-linux-gnu-g++"], &QEMU[..]].concat();
+    let mut cargo =
+        super::cargo_test("aarch64-unknown-linux-gnu", "aarch64-linux-gnu-gcc", &runner, extra)?;
+    workspace::run(cargo.env("STREAMEXEC_TEST_RUNNER", QEMU.join(" ")))
+}
