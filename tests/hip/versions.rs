@@ -9,7 +9,7 @@ use streamexec_tests::{Kernels, SOURCE, compute, native};
 
 use crate::vendor::run;
 
-// Each also exports `hipGetDeviceProperties`, and complains if that is called. ROCm 10.0 has HIP 7.15.
+// Each also exports `hipGetDeviceProperties`, and complains if that is called.
 #[test]
 fn one_binary_runs_on_releases_6_and_7_through_the_r0600_symbol() {
     for version in [(6, 0), (6, 4), (7, 2), (7, 15)] {

@@ -48,8 +48,10 @@ pub(crate) fn in_rocm(search: Search, environment: &Environment) -> Search {
 /// first. Only its metapackage links `/opt/rocm/lib` to one of them.
 fn core_sdks(environment: &Environment) -> Vec<PathBuf> {
     let mut folders = environment.versions_in(&environment.fixed("/opt/rocm"), "core-");
-    // A build with AddressSanitizer ends any process that lacks it.
-    folders.retain(|folder| !folder.to_string_lossy().ends_with("-asan"));
+    // A build with AddressSanitizer, such as `core-asan-10.0`, ends any process that lacks it.
+    folders.retain(|folder| {
+        !folder.file_name().is_some_and(|it| it.to_string_lossy().contains("asan"))
+    });
     folders.insert(0, environment.fixed("/opt/rocm/core"));
     folders.retain(|folder| folder.is_dir());
     folders

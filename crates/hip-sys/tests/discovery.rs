@@ -54,7 +54,7 @@ fn core_sdk_is_found_with_no_opt_rocm_lib_and_its_sanitizer_build_is_not() {
         "opt/rocm/core-10.0/lib/libamdhip64.so.7",
         "opt/rocm/core-7.14/lib/libamdhip64.so.7",
         "opt/rocm-7.2.0/lib/libamdhip64.so.7",
-        "opt/rocm/core-10.1-asan/lib/libamdhip64.so.7",
+        "opt/rocm/core-asan-10.1/lib/libamdhip64.so.7",
     ];
     assert_eq!(tried(Platform::Linux, &files, &[], runtime::search)[3..], files[..5]);
 }
@@ -70,12 +70,20 @@ fn hipblas_is_found_in_the_core_sdk_and_in_amds_wheel_of_libraries() {
 }
 
 #[test]
+fn hipblas_on_windows_is_found_under_both_of_its_names() {
+    let files = ["all/AMD/ROCm/7.2/bin/hipblas.dll", "all/AMD/ROCm/7.1/bin/libhipblas.dll"];
+    let found = tried(Platform::Windows, &files, &[("ProgramFiles", "all")], hipblas::search);
+    assert_eq!(found[2..], files);
+}
+
+#[test]
 fn core_sdk_on_windows_is_found_with_its_comgr_that_has_no_version() {
     let files = [
         "all/AMD/ROCm/Core-10.0/bin/hiprtc0715.dll",
         "all/AMD/ROCm/7.1/bin/hiprtc0701.dll",
         "own/AMD/ROCm/Core-10.1/bin/hiprtc0716.dll",
         "all/AMD/ROCm/Core-10.0/bin/amd_comgr.dll",
+        "all/AMD/ROCm/Core-10.0/bin/hiprtc-builtins0715.dll",
     ];
     let variables = [("ProgramFiles", "all"), ("LOCALAPPDATA", "own")];
     let search = |machine: &Environment| hiprtc::search(machine, None);

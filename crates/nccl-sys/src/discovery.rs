@@ -19,7 +19,9 @@ pub fn search_rccl(environment: &Environment) -> Search {
     let rocm = environment.fixed("/opt/rocm");
     // The ROCm Core SDK has a folder for each release. Its sanitizer builds cannot be loaded.
     let mut releases = environment.versions_in(&rocm, "core-");
-    releases.retain(|folder| !folder.to_string_lossy().ends_with("-asan"));
+    releases.retain(|folder| {
+        !folder.file_name().is_some_and(|it| it.to_string_lossy().contains("asan"))
+    });
     let prefixes = [rocm.clone(), rocm.join("core")].into_iter().chain(releases);
     let toolkits = prefixes.map(|prefix| prefix.join("lib")).collect();
     let sites = environment.site_packages();
@@ -60,7 +62,7 @@ mod tests {
             "opt/rocm/core-10.0",
             "opt/rocm/core-7.14",
             "site/_rocm_sdk_libraries",
-            "opt/rocm/core-10.0-asan",
+            "opt/rocm/core-asan-10.0",
         ];
         let files = folders.map(|folder| root.path().join(folder).join("lib/librccl.so.1"));
         for file in &files {

@@ -14,8 +14,15 @@ use crate::workspace;
 
 /// The crates whose tests run in an emulator: the CPU backend, the stand-in drivers, the command, and
 /// the libraries below them that know the system.
-const TESTED: [&str; 6] =
-    ["gpu-host", "streamexec-tests", "streamexec-cli", "gpu-core", "gpu-dylib", "cuda-driver-sys"];
+const TESTED: [&str; 7] = [
+    "gpu-host",
+    "streamexec-tests",
+    "streamexec-cli",
+    "streamexec-command-kit",
+    "gpu-core",
+    "gpu-dylib",
+    "cuda-driver-sys",
+];
 
 /// Windows is built with Microsoft's toolchain here, and with MinGW by `cargo xtask test windows`.
 const CHECKED: [&str; 3] =

@@ -39,6 +39,7 @@ pub fn headers_beside(library: &Path) -> Option<PathBuf> {
     // A symbolic link is not followed, because its target would be in another installation or in a
     // package cache.
     let prefixes = library.ancestors().skip(2).take(2).filter(|prefix| prefix.is_absolute());
-    let mut folders = prefixes.flat_map(|prefix| layouts.iter().map(|layout| join(prefix, layout).join("include")));
+    let mut folders = prefixes
+        .flat_map(|prefix| layouts.iter().map(|layout| join(prefix, layout).join("include")));
     folders.find(|folder| folder.join("cuda_fp16.h").is_file())
 }

@@ -13,7 +13,8 @@ pub use routines::Hipblas;
 /// The places to look for hipBLAS, unless `STREAMEXEC_HIPBLAS_LIBRARY` names its file.
 pub fn search(environment: &Environment) -> Search {
     let names: &[&str] = match environment.platform() {
-        Platform::Windows => &["hipblas.dll"],
+        // The HIP SDK 7.1 has the second name.
+        Platform::Windows => &["hipblas.dll", "libhipblas.dll"],
         _ => &["libhipblas.so.3", "libhipblas.so.2"],
     };
     let search = Search::new(environment, "hipBLAS", "STREAMEXEC_HIPBLAS_LIBRARY", names);

@@ -32,6 +32,9 @@ impl Target {
     }
 
     fn resolve(path: &Path, name: String) -> Result<Self> {
+        if is_windows_null(path) {
+            return Ok(Self { name, path: path.into(), is_stream: true });
+        }
         let path = match fs::metadata(path) {
             Ok(old) if old.is_dir() => bail!("it is a folder"),
             Ok(old) if !old.is_file() => {
@@ -50,9 +53,11 @@ impl Target {
         Ok(target)
     }
 
-    /// Whether it is `/dev/null`, or a link to it.
+    /// Whether it is `/dev/null`, a link to that, or `NUL` on Windows.
     pub(super) fn is_null(&self) -> bool {
-        self.is_stream && fs::canonicalize(&self.path).is_ok_and(|it| it == Path::new("/dev/null"))
+        let is_dev_null =
+            || fs::canonicalize(&self.path).is_ok_and(|it| it == Path::new("/dev/null"));
+        self.is_stream && (is_windows_null(&self.path) || is_dev_null())
     }
 
     /// Whether writing here replaces the file at `path`.
@@ -74,6 +79,11 @@ impl Target {
         });
         file.with_context(|| format!("no file can be made in `{}`", report::name(folder)))
     }
+}
+
+/// Windows has no metadata for its null device, so only the name shows it.
+fn is_windows_null(path: &Path) -> bool {
+    cfg!(windows) && path.as_os_str().eq_ignore_ascii_case("NUL")
 }
 
 /// The real path of a file that does not exist yet, though a link to it may.

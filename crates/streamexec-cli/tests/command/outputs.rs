@@ -79,13 +79,25 @@ fn output_to_dev_null_needs_no_space_on_disk() {
     crate::folder::messages(&folder.limited("-f 16384", line).output().unwrap(), 0);
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(windows)]
+#[test]
+fn output_to_nul_makes_no_file() {
+    let folder = Folder::new();
+    folder.run("run k.cu count_up --grid 1 --block 1 out:i32:8:NUL out:i32:8:nul");
+    assert_eq!(folder.snapshot().into_keys().collect::<Vec<_>>(), ["k.cu"]);
+}
+
+#[cfg(any(target_os = "linux", windows))]
 #[test]
 fn printf_to_a_full_output_fails_but_to_a_closed_pipe_does_not() {
     let folder = Folder::new();
     folder.write("p.cu", "__global__ void k(int* a) { printf(\"%d\\n\", *a); }");
     let command = || folder.command("run p.cu k --grid 1 --block 1 out:i32:1:a.npy");
-    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    // Windows has no full device, and there a file that is open for reading refuses the output.
+    let full = match cfg!(windows) {
+        true => std::fs::File::open(folder.path("k.cu")).unwrap(),
+        false => std::fs::File::options().write(true).open("/dev/full").unwrap(),
+    };
     folder.refuse_command(command().stdout(full), 1, "`printf` output");
     let (_, without_reader) = std::io::pipe().unwrap();
     crate::folder::messages(&command().stdout(without_reader).output().unwrap(), 0);

@@ -10,13 +10,11 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
 
-use super::handlers;
+use super::{GIVE_UP_AFTER, handlers};
 
 const POLL: Duration = Duration::from_millis(20);
 /// After this long, a process that has ignored `SIGTERM` gets `SIGKILL`.
 const KILL_AFTER: Duration = Duration::from_secs(2);
-/// The longest that an interrupt waits. hipRTC runs in this process, and cannot be stopped.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
 /// Calls `compile`, which compiles for `target`, and lets it clean up if an interrupt arrives.
 pub fn while_compiling<T>(target: &str, compile: impl FnOnce() -> T) -> T {

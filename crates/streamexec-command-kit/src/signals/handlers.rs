@@ -8,21 +8,17 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{mem, ptr};
 
-use super::allocator;
+use super::{BAD_ADDRESS, BAD_DIVISION, BAD_INSTRUCTION, NOTHING_CHANGED, allocator};
 
 const INTERRUPTS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
-
-const BAD_ADDRESS: &str = "it used memory that is not its own, or overflowed its stack\n  \
-    help: check that the sizes and types given match the arrays, and that threads past the end \
-    of an array do nothing; --check names the line";
 
 const NO_MEMORY: &str = "error: not enough memory";
 
 const CRASHES: [(c_int, &str); 6] = [
     (libc::SIGSEGV, BAD_ADDRESS),
     (libc::SIGBUS, BAD_ADDRESS),
-    (libc::SIGFPE, "it divided an integer by zero, or the most negative integer by -1"),
-    (libc::SIGILL, "it trapped, or reached code that the compiler took to be unreachable"),
+    (libc::SIGFPE, BAD_DIVISION),
+    (libc::SIGILL, BAD_INSTRUCTION),
     (libc::SIGTRAP, "it trapped, or reached a breakpoint"),
     (libc::SIGABRT, "it aborted, wrote outside an array, or ran out of memory"),
 ];
@@ -155,7 +151,7 @@ extern "C" fn crashed(signal: c_int) {
         None => return die_of(signal),
     };
     remove_temporaries();
-    let files = if before == FINISHING { "\n" } else { "\n  note: no file was changed\n" };
+    let files = if before == FINISHING { "\n" } else { NOTHING_CHANGED };
     for text in [subject, cause, files] {
         // SAFETY: the pointer and the length are those of a live string.
         unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };

@@ -8,25 +8,28 @@ mod allocator;
 mod compilers;
 #[cfg(unix)]
 mod handlers;
+#[cfg(windows)]
+mod windows;
 
-#[cfg(not(unix))]
-pub use other::*;
+use std::time::Duration;
+
 #[cfg(unix)]
 pub use {
     allocator::Allocator,
     compilers::while_compiling,
     handlers::{ignore_interrupts, install, remove_if_killed, report_crashes_as},
 };
+#[cfg(windows)]
+pub use {std::alloc::System as Allocator, windows::*};
 
-#[cfg(not(unix))]
-mod other {
-    pub use std::alloc::System as Allocator;
+/// The longest that an interrupt waits for a compiler. hipRTC runs in this process, and cannot be
+/// stopped.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
-    pub fn install() {}
-    pub fn report_crashes_as(_kernel: &str) {}
-    pub fn remove_if_killed(_path: &std::path::Path) {}
-    pub fn ignore_interrupts() {}
-    pub fn while_compiling<T>(_target: &str, compile: impl FnOnce() -> T) -> T {
-        compile()
-    }
-}
+const BAD_ADDRESS: &str = "it used memory that is not its own, or overflowed its stack\n  \
+    help: check that the sizes and types given match the arrays, and that threads past the end \
+    of an array do nothing; --check names the line";
+const BAD_DIVISION: &str = "it divided an integer by zero, or the most negative integer by -1";
+const BAD_INSTRUCTION: &str =
+    "it trapped, or reached code that the compiler took to be unreachable";
+const NOTHING_CHANGED: &str = "\n  note: no file was changed\n";

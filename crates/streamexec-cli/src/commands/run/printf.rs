@@ -4,8 +4,17 @@
 use anyhow::Result;
 
 /// Fails if any output was lost, unless the reader of a pipe has left, as `head` does.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
 pub fn check_written() -> Result<()> {
+    anyhow::ensure!(
+        !has_lost_output(),
+        "cannot write the kernel's `printf` output to standard output\n  \
+         help: its disk may be full, or the file may have reached a size limit"
+    );
+    Ok(())
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn has_lost_output() -> bool {
     unsafe extern "C" {
         #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
         static stdout: *mut libc::FILE;
@@ -19,15 +28,50 @@ pub fn check_written() -> Result<()> {
     };
     // SAFETY: the C library's own stream is always valid, and has a lock.
     let has_failed = unsafe { libc::fflush(stdout) != 0 || libc::ferror(stdout) != 0 };
-    anyhow::ensure!(
-        !has_failed || has_no_reader(),
-        "cannot write the kernel's `printf` output to standard output\n  \
-         help: its disk may be full, or the file may have reached a size limit"
-    );
-    Ok(())
+    has_failed && !has_no_reader()
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-pub fn check_written() -> Result<()> {
-    Ok(())
+/// A kernel prints through the C library of its compiler, which may not be this program's.
+#[cfg(windows)]
+fn has_lost_output() -> bool {
+    use std::ffi::{c_int, c_void};
+
+    use libloading::os::windows::Library;
+
+    /// The size of `FILE` in `msvcrt.dll`, where the standard streams are an array.
+    const FILE_SIZE: usize = 48;
+    type Streams = unsafe extern "C" fn() -> *mut c_void;
+    type Stream = unsafe extern "C" fn(u32) -> *mut c_void;
+    type Call = unsafe extern "C" fn(*mut c_void) -> c_int;
+
+    let has_failed = |name: &str| -> Option<bool> {
+        let library = Library::open_already_loaded(name).ok()?;
+        // SAFETY: these are the routines' prototypes, and each gets its own library's `stdout`.
+        unsafe {
+            let stdout = match name {
+                "msvcrt.dll" => library.get::<Streams>("__iob_func").ok()?().byte_add(FILE_SIZE),
+                _ => library.get::<Stream>("__acrt_iob_func").ok()?(1),
+            };
+            let call = |routine: &str| Some(library.get::<Call>(routine).ok()?(stdout) != 0);
+            Some(call("fflush")? || call("ferror")?)
+        }
+    };
+    // A write to a pipe fails only when its reader has left.
+    ["msvcrt.dll", "ucrtbase.dll"].into_iter().any(|name| has_failed(name) == Some(true))
+        && !is_pipe()
+}
+
+#[cfg(windows)]
+fn is_pipe() -> bool {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_PIPE, GetFileType};
+
+    // SAFETY: the call takes any handle, and only reads its type.
+    unsafe { GetFileType(std::io::stdout().as_raw_handle()) == FILE_TYPE_PIPE }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+fn has_lost_output() -> bool {
+    false
 }
