@@ -22,8 +22,8 @@ enum Task {
     Bundle,
     /// Build and test each vendor alone, against its real libraries and pinned headers
     Ci(ci::Args),
-    /// Run clippy over the workspace for AArch64 Linux, Windows and macOS (needs micromamba)
-    Cross,
+    /// Run clippy for AArch64 Linux, Windows and macOS (needs micromamba)
+    Cross(cross::Args),
     /// Download a pinned vendor library under target/, and print its path (needs pip, or micromamba for HIP)
     Fetch(fetch::Args),
     /// Package the crates, and install and use them outside the checkout, from those and from git
@@ -41,7 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bindgen(args) => bindgen::run(&args),
         Task::Bundle => bundle::run(),
         Task::Ci(args) => ci::run(&args),
-        Task::Cross => cross::check(),
+        Task::Cross(args) => cross::check(&args),
         Task::Fetch(args) => fetch::run(&args),
         Task::Package => package::run(),
         Task::Pocl(args) => pocl::run(&args),

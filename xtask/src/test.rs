@@ -17,7 +17,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Suite {
-    /// The CPU backend, the stand-in drivers and the command, for AArch64 Linux under QEMU
+    /// The CPU backend and the stand-in drivers, for AArch64 Linux under QEMU
     Aarch64,
     /// `gpu-collectives` and the heat solver over MPI, with 1, 2 and 4 ranks on this machine
     Collectives,

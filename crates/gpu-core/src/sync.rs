@@ -21,6 +21,7 @@ impl<T> Mutex<T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has a hook at exit"))]
     pub(crate) fn is_free(&self) -> bool {
         !matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
     }

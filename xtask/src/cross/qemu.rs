@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Emulated;
 use crate::workspace;
 
 const QEMU: [&str; 5] =
@@ -12,7 +13,13 @@ pub fn test_aarch64(extra: &[String]) -> Result<()> {
     workspace::install(&["g++-aarch64-linux-gnu", "qemu-user"])?;
     // Build scripts run natively, and must not see this compiler.
     let runner = [&["env", "CXX=aarch64-linux-gnu-g++"], &QEMU[..]].concat();
-    let mut cargo =
-        super::cargo_test("aarch64-unknown-linux-gnu", "aarch64-linux-gnu-gcc", &runner, extra)?;
+    let system = Emulated {
+        target: "aarch64-unknown-linux-gnu",
+        linker: "aarch64-linux-gnu-gcc",
+        runner: &runner,
+        // Its search depends on the processor.
+        packages: &["cuda-driver-sys"],
+    };
+    let mut cargo = system.cargo_test(extra)?;
     workspace::run(cargo.env("STREAMEXEC_TEST_RUNNER", QEMU.join(" ")))
 }

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::Emulated;
 use crate::workspace;
 
 /// The stand-in drivers use `std::thread`, which only the toolchain with POSIX threads has.
@@ -38,12 +39,15 @@ pub fn test_windows(extra: &[String]) -> Result<()> {
     }
     add_compilers(&tools)?;
 
-    let mut cargo = super::cargo_test(
-        "x86_64-pc-windows-gnu",
-        "x86_64-w64-mingw32-gcc-posix",
-        &["wine"],
-        extra,
-    )?;
+    let system = Emulated {
+        target: "x86_64-pc-windows-gnu",
+        linker: "x86_64-w64-mingw32-gcc-posix",
+        runner: &["wine"],
+        // The command, and the libraries that handle files.
+        packages: &["streamexec-cli", "streamexec-command-kit", "gpu-core", "gpu-dylib"],
+    };
+    // conda-forge has no standard library for MinGW.
+    let mut cargo = system.cargo_test(&[&["-Zbuild-std".into()], extra].concat())?;
     configure(&mut cargo);
     let result = workspace::run(cargo.env("CXX_x86_64_pc_windows_gnu", CXX));
     // The prefix's own processes would linger for some seconds. This fails if they are gone.

@@ -61,6 +61,7 @@ pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
 
 /// A device whose queued work the process's exit has to wait for.
 pub(crate) trait HasWork: Send + Sync {
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has a hook at exit"))]
     fn has_work(&self) -> bool;
 }
 

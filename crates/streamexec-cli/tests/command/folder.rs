@@ -72,9 +72,8 @@ impl Folder {
 
     /// The command, with the words of `line` as its arguments.
     pub fn command(&self, line: &str) -> Command {
-        let words = invocation();
-        let mut command = self.program(&words[0]);
-        command.args(&words[1..]).args(line.split_whitespace());
+        let mut command = self.program(executable());
+        command.args(line.split_whitespace());
         command
     }
 
@@ -83,7 +82,7 @@ impl Folder {
     pub fn limited(&self, limit: &str, line: &str) -> Command {
         let mut command = self.program("sh");
         command.arg("-c").arg(format!("ulimit {limit} && exec \"$@\"")).arg("sh");
-        command.args(invocation()).args(line.split_whitespace());
+        command.arg(executable()).args(line.split_whitespace());
         command
     }
 
@@ -115,12 +114,6 @@ impl Folder {
         assert!(self.snapshot() == before, "the folder changed:\n{messages}");
         messages
     }
-}
-
-/// The command's path, after the emulator that `STREAMEXEC_TEST_RUNNER` may name.
-fn invocation() -> Vec<OsString> {
-    let runner = env::var("STREAMEXEC_TEST_RUNNER").unwrap_or_default();
-    runner.split_whitespace().map(Into::into).chain([executable().into()]).collect()
 }
 
 fn executable() -> PathBuf {
