@@ -36,9 +36,10 @@ Handle end_and_instantiate(Handle stream) {
 }  // namespace
 
 // All of these have one prototype. `value` is an argument, a result, or unused.
-#define LIBRARY_CALL(name, ...)                                                             \
-    EXPORT int stand_in_library_##name(int device, Handle stream, uint64_t *value) {        \
-        return library_call(device, [&] { __VA_ARGS__; });                                  \
+#define LIBRARY_CALL(name, ...)                                                      \
+    EXPORT int stand_in_library_##name(int device, [[maybe_unused]] Handle stream,   \
+                                       [[maybe_unused]] uint64_t *value) {           \
+        return library_call(device, [&] { __VA_ARGS__; });                           \
     }
 
 LIBRARY_CALL(create_stream, *value = never_released(create_stream()))

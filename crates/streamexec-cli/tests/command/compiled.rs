@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use crate::folder::{Folder, KERNELS, messages};
+use crate::folder::{Folder, messages};
 
 const DIVIDE: &str = "divide --grid 1 --block 1 --device host out:i32:1:a.npy i32:4";
 const PTX: &str = ".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 total;\n\
@@ -96,7 +96,10 @@ fn compiler_runs_again_only_when_an_input_has_changed() {
     let folder = Folder::new();
     folder.write("cxx", "#!/bin/sh\necho >> runs\nexec c++ \"$@\"\n");
     std::fs::set_permissions(folder.path("cxx"), PermissionsExt::from_mode(0o755)).unwrap();
-    folder.write("k.cu", format!("#include \"by.h\"\n{}", KERNELS.replace("100", "BY")));
+    folder.write(
+        "k.cu",
+        format!("#include \"by.h\"\n{}", crate::folder::KERNELS.replace("100", "BY")),
+    );
     let run = |header: &str| {
         folder.write("by.h", header);
         folder.write("runs", "");
