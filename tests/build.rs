@@ -31,6 +31,10 @@ const STAYS: &str = "-Wl,-z,nodelete";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=stand-in");
+    println!("cargo::rustc-check-cfg=cfg(cross_compiled)");
+    if env::var("TARGET")? != env::var("HOST")? {
+        println!("cargo::rustc-cfg=cross_compiled");
+    }
     let typed = streamexec::Embed::new("typed/kernels.cu");
     typed.clone().with_source().bindings("typed")?;
     let options = streamexec::CompileOptions::new().instantiate("sets::scale<long long, -3>");

@@ -81,6 +81,7 @@ fn names_and_comments_come_from_the_source_however_it_is_saved() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(cross_compiled, ignore = "a build script cannot cross-compile the host's kernels")]
 fn a_named_template_instance_has_a_function() -> Result<()> {
     let stream = streamexec::device("host")?.stream()?;
     let mut y = stream.upload(&[5])?;
@@ -161,6 +162,7 @@ fn a_stated_signature_is_checked_against_the_real_one() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(cross_compiled, ignore = "it runs Cargo, which an emulator lacks")]
 fn a_wrong_argument_does_not_compile() {
     trybuild::TestCases::new().compile_fail("typed/wrong/*.rs");
 }

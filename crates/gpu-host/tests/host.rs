@@ -90,3 +90,30 @@ fn eight_bit_floats_round_to_even_and_saturate() -> Result<()> {
     assert_eq!(stream.download(&x)?, [16.0, 20.0, -448.0, 1.0 / 512.0]);
     Ok(())
 }
+
+#[test]
+fn module_has_its_shared_memory_whatever_was_unloaded_before_it() -> Result<()> {
+    // The array is too large for the room that the loader keeps for small thread-locals.
+    let source = "__global__ void k(int* x) { __shared__ int s[1024]; s[*x] = 1; __syncthreads(); *x += s[*x]; }";
+    let stream = new_device()?.stream()?;
+    let image = stream.device().compile_image(source, &CompileOptions::new())?;
+    let (mut x, mut launches) = (stream.zeros::<i32>(1)?, 0);
+    let (mut kernels, mut random) = ([None, None, None, None], 1u32);
+    for _ in 0..400 {
+        random = random.wrapping_mul(1_103_515_245).wrapping_add(12_345);
+        let slot = &mut kernels[random as usize >> 16 & 3];
+        match slot {
+            // SAFETY: it is the compiler's output.
+            None => *slot = Some(unsafe { stream.device().load(&image) }?.kernel("k")?),
+            Some(_) if random >> 20 & 1 == 1 => *slot = None,
+            Some(kernel) => {
+                // SAFETY: one thread counts in the buffer's element, which stays below 1,024.
+                unsafe { stream.launch(kernel, Grid::new(1, 1), (&mut x,)) }?;
+                launches += 1;
+            }
+        }
+        stream.device().synchronize()?;
+    }
+    assert_eq!(stream.download(&x)?, [launches]);
+    Ok(())
+}

@@ -158,6 +158,8 @@ fn two_names_for_one_variable_give_no_views_that_are_not_ordered() -> Result<()>
     }"#;
     let module = new_device()?.compile(source)?;
     module.global::<i32>("first")?;
-    gpu_conformance::fails(module.global::<i32>("second"), ErrorKind::Unsupported, &["second"]);
+    // A DLL does not list an alias as a variable.
+    let kind = if cfg!(windows) { ErrorKind::NotFound } else { ErrorKind::Unsupported };
+    gpu_conformance::fails(module.global::<i32>("second"), kind, &["second"]);
     module.global::<i32>("first").map(drop)
 }

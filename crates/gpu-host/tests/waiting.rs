@@ -14,8 +14,11 @@ const SOURCE: &str = include_str!("waiting.cu");
 
 /// With one core, a block's fibers go on to the next block, and no other block runs meanwhile.
 static PLAIN: LazyLock<Module> = LazyLock::new(|| compile(HostOptions::new().threads(1), SOURCE));
-static CHECKED: LazyLock<Module> =
-    LazyLock::new(|| compile(HostOptions::new().threads(1).check(true).compiler("g++"), SOURCE));
+static CHECKED: LazyLock<Module> = LazyLock::new(|| {
+    // Checks need GCC, and an emulated test names its own.
+    let gcc = std::env::var("CXX").ok().filter(|name| name.ends_with("-g++"));
+    compile(HostOptions::new().threads(1).check(true).compiler(gcc.unwrap_or("g++".into())), SOURCE)
+});
 /// The same kernels from a source that is compiled with no hooks.
 static WITHOUT_VOLATILE: LazyLock<Module> =
     LazyLock::new(|| compile(HostOptions::new().threads(1), &SOURCE.replace("volatile ", "")));
@@ -87,14 +90,24 @@ fn a_warp_makes_its_volatile_accesses_in_step() {
     expect(&PLAIN, "broadcast_from_the_last_lane", grid, 192, |at| 7 + at / 64);
 }
 
-#[test]
-fn a_thread_that_polls_lets_the_one_that_it_waits_for_run() {
+fn expect_polls_to_end(module: &Module) {
     for rest in SOURCE.split("\nPOLLS(").skip(1) {
         let name = rest.split(',').next().unwrap();
-        for (module, writer) in [(&PLAIN, 1), (&PLAIN, 32), (&CHECKED, 1), (&CHECKED, 32)] {
+        for writer in [1, 32] {
             assert_eq!(run(module, name, Grid::new(1, 64), 1, writer).0, [42], "{name}, {writer}");
         }
     }
+}
+
+#[test]
+fn a_thread_that_polls_lets_the_one_that_it_waits_for_run() {
+    expect_polls_to_end(&PLAIN);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
+fn a_checked_thread_that_polls_lets_the_one_that_it_waits_for_run() {
+    expect_polls_to_end(&CHECKED);
 }
 
 #[test]

@@ -79,7 +79,7 @@ __SE_ORDER(double, float, double) __SE_ORDER(double, double, float)
     __SE_SATURATING(T, f, rint) __SE_SATURATING(T, f, round)
 #define __SE_SATURATING(T, f, name)                                                         \
     __SE_INSTEAD long l##name##f(T x) noexcept { return __streamexec::__saturated<long>(name##f(x)); } \
-    __SE_INSTEAD long long ll##name##f(T x) noexcept { return l##name##f(x); }
+    __SE_INSTEAD long long ll##name##f(T x) noexcept { return __streamexec::__saturated<long long>(name##f(x)); }
 __SE_MENDED(float, f) __SE_MENDED(double, )
 #undef __SE_SATURATING
 #undef __SE_MENDED

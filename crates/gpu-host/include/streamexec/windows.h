@@ -3,7 +3,9 @@
 
 #define __SE_LIBRARY extern "C" inline __attribute__((gnu_inline, always_inline))
 __SE_LIBRARY double exp10(double x) noexcept { return __builtin_powl(10, x); }
+__SE_LIBRARY void sincos(double x, double* s, double* c) noexcept { *s = sin(x), *c = cos(x); }
 #ifndef __FMA__
+__SE_LIBRARY void sincosf(float x, float* s, float* c) noexcept { *s = sinf(x), *c = cosf(x); }
 __SE_LIBRARY float exp10f(float x) noexcept { return pow(10.0, (double)x); }
 #endif
 __SE_LIBRARY float j0f(float x) noexcept { return j0((double)x); }

@@ -100,7 +100,8 @@ pub(super) fn linker(
         }
         let (source, object) = (folder.path(BUILT_IN).join(headers::HOOKS), folder.path("hooks.o"));
         let mut command = compiler.command();
-        command.args(flags::ALWAYS).args(flags::SYSTEM).args(target.flags()).args(HOOKS);
+        command.args(flags::ALWAYS).args(flags::SYSTEM).args(flags::GCC_SYSTEM);
+        command.args(target.flags()).args(HOOKS);
         log.run(command.arg(source).arg("-o").arg(&object))?;
         folder.read(&object).map(Image::new)
     })?;

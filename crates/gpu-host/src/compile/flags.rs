@@ -54,6 +54,9 @@ const WINDOWS: &[&str] = &[
     "-fno-unwind-tables",
     // `runtime.h` chooses MinGW's, and no other function may stand in for it.
     "-fno-builtin-printf",
+    // GCC would merge a pair of these into MinGW's `sincos`, which is inexact for large angles.
+    "-fno-builtin-sin",
+    "-fno-builtin-sinf",
 ];
 
 const GCC: &[&str] = &[
@@ -70,6 +73,17 @@ const GCC: &[&str] = &[
     "-fno-aggressive-loop-optimizations",
     "-fsanitize=return",
 ];
+
+/// What GCC needs on some systems alone.
+pub(super) const GCC_SYSTEM: &[&str] = if cfg!(windows) {
+    // It would respell some headers' paths, which `Folder::hide_path` must recognise.
+    &["-fno-canonical-system-headers"]
+} else if cfg!(target_arch = "aarch64") {
+    // With TLS descriptors, glibc 2.36 can crash in a library that is loaded after another was unloaded.
+    &["-mtls-dialect=trad"]
+} else {
+    &[]
+};
 
 /// What has GCC vectorise the loop over a block's threads.
 const GCC_THREAD_LOOP: &[&str] = &[
@@ -107,8 +121,9 @@ const LINK_WINDOWS: &[&str] = &[
     "-Wl,--entry=0,--disable-auto-import,--disable-runtime-pseudo-reloc,--nxcompat,--dynamicbase",
     // Equal sources give equal images.
     "-Wl,--no-insert-timestamp,--disable-auto-image-base",
-    // MinGW's `msvcrt` is whichever C library the toolchain was built for.
-    "-Wl,--start-group,-lmingwex,-lmingw32,-lmsvcrt,-lgcc,-lkernel32,--end-group",
+    // The Universal C Runtime is part of Windows, and its math goes before MinGW's: that is less exact,
+    // and its `tgammaf` never returns from a large argument.
+    "-Wl,--start-group,-lucrt,-lmingwex,-lmingw32,-lgcc,-lkernel32,--end-group",
 ];
 
 const LINK_LINUX: &[&str] = &[
@@ -127,12 +142,7 @@ pub(super) fn common(compiler: &Compiler, target: Target, options: &CompileOptio
         SYSTEM,
         if compiler.is_clang() { CLANG } else { GCC },
         if compiler.is_clang() { &[] } else { GCC_THREAD_LOOP },
-        // GCC on Windows would respell some headers' paths, which `Folder::hide_path` must recognise.
-        if cfg!(windows) && !compiler.is_clang() {
-            &["-fno-canonical-system-headers"]
-        } else {
-            &[]
-        },
+        if compiler.is_clang() { &[] } else { GCC_SYSTEM },
         target.flags(),
         if options.fast_math { FAST_MATH } else { &[] },
         if options.line_info { &["-g1"] } else { &["-g0"] },

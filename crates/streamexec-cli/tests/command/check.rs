@@ -10,6 +10,7 @@ fn saxpy(arguments: &str) -> (Folder, String) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn a_sound_kernel_passes_and_writes_its_output() {
     let (folder, line) = saxpy("inout:y.npy in:x.npy f32:3 u32:100 --repeat 2");
     folder.run(&line);
@@ -17,6 +18,7 @@ fn a_sound_kernel_passes_and_writes_its_output() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn one_element_too_many_is_reported_with_its_place_and_changes_no_file() {
     let (folder, line) = saxpy("inout:y.npy in:x.npy f32:3 u32:101");
     let messages = folder.refuse(&line, 1, "k.cu:4: out-of-bounds read of 4 bytes");
@@ -26,6 +28,7 @@ fn one_element_too_many_is_reported_with_its_place_and_changes_no_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn a_write_to_an_input_is_a_fault() {
     let (folder, line) = saxpy("in:y.npy in:x.npy f32:3 u32:100");
     let messages = folder.refuse(&line, 1, "k.cu:4: write of 4 bytes");
@@ -33,6 +36,7 @@ fn a_write_to_an_input_is_a_fault() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn a_fault_in_an_included_file_names_that_file() {
     let folder = Folder::new();
     folder.write("lib/set.h", "\n__device__ void set(int* at) { *at = 1; }");
@@ -43,6 +47,7 @@ fn a_fault_in_an_included_file_names_that_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn it_runs_on_the_cpu_whatever_the_default_device_and_refuses_another() {
     let (folder, line) = saxpy("inout:y.npy in:x.npy f32:3 u32:100");
     let output = folder.command(&line).env("STREAMEXEC_DEVICE", "cuda:7").output().unwrap();
@@ -51,6 +56,7 @@ fn it_runs_on_the_cpu_whatever_the_default_device_and_refuses_another() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "kernels are not checked on Windows")]
 fn the_examples_pass() {
     let folder = Folder::new();
     folder.write("m.cu", include_str!("../../../examples/kernels/mandelbrot.cu"));
@@ -64,4 +70,11 @@ fn the_examples_pass() {
     ] {
         folder.run(&format!("run --check {line}"));
     }
+}
+
+#[cfg(windows)]
+#[test]
+fn it_is_refused_on_windows_with_a_remedy() {
+    let (folder, line) = saxpy("inout:y.npy in:x.npy f32:3 u32:100");
+    folder.refuse(&line, 1, "check them on Linux");
 }

@@ -126,5 +126,5 @@ fn kernel_prints_to_standard_output() {
         r#"__global__ void say(float x) { printf("%d %.1f %s\n", threadIdx.x, x, "ok"); }"#;
     folder.write("say.cu", source);
     let said = printed(&mut folder.command("run say.cu say --grid 1 --block 2 f32:2.5"));
-    assert_eq!(said, "0 2.5 ok\n1 2.5 ok\n");
+    assert_eq!(said, ["0 2.5 ok", "1 2.5 ok", ""].join(crate::folder::LINE_END));
 }

@@ -22,6 +22,9 @@ __global__ void poke(int* a, long long index) { a[0] = 9; a[index] = 9; }
 __global__ void divide(int* a, int by) { a[0] = 100 / by; }
 "#;
 
+/// What the C library makes of a kernel's `\n`.
+pub const LINE_END: &str = if cfg!(windows) { "\r\n" } else { "\n" };
+
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {

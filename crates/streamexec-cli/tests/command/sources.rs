@@ -102,7 +102,7 @@ fn what_a_kernel_prints_goes_to_standard_output() {
     );
     let output = folder.command("run p.cu hello --grid 1 --block 1 i32:-7").output().unwrap();
     crate::folder::messages(&output, 0);
-    assert_eq!(output.stdout, b"n=-7\n");
+    assert_eq!(output.stdout, format!("n=-7{}", crate::folder::LINE_END).as_bytes());
 }
 
 #[cfg(target_os = "linux")]

@@ -104,7 +104,9 @@ fn differences(program: &Program, outputs: &[u64], recording: &str) -> Vec<Strin
         else {
             return Some(format!("{name}: has not been recorded"));
         };
-        if kind.name != expected_type {
+        // `size_t` is `unsigned long long` on Windows.
+        let is_size = cfg!(windows) && (kind.name, expected_type) == ("u64", "ulong");
+        if kind.name != expected_type && !is_size {
             return Some(format!("{name}: gives a {}, not a {expected_type}", kind.name));
         }
         let expected: Vec<_> =
@@ -126,7 +128,19 @@ fn differences(program: &Program, outputs: &[u64], recording: &str) -> Vec<Strin
         let examples: String = examples.collect();
         (!wrong.is_empty()).then(|| format!("{name}: {} samples differ{examples}", wrong.len()))
     };
-    results(program, outputs).filter_map(difference).collect()
+    let comparable = results(program, outputs).filter(|(row, ..)| !has_other_types(&row.name));
+    comparable.filter_map(difference).collect()
+}
+
+/// Whether a row uses a type that is not what it was where the table was recorded, on x86-64 Linux.
+/// Kernels follow their host: `long` has 32 bits on Windows, and `char` is unsigned on AArch64 Linux.
+fn has_other_types(row: &str) -> bool {
+    let row = row.replace("long long", "").replace("signed char", "");
+    row.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
+        let stem = word.trim_end_matches(['1', '2', '3', '4', 'f']);
+        cfg!(windows) && ["long", "ulong", "lrint", "lround"].contains(&stem)
+            || cfg!(all(target_arch = "aarch64", target_os = "linux")) && word == "char"
+    })
 }
 
 fn check(device: &Device, name: &str) -> Result<()> {

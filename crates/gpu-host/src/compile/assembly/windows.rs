@@ -8,6 +8,8 @@
 //!   to `__emutls_get_address`. The offset goes into the descriptor, and the call becomes an addition.
 //! - GCC vectorises nothing around such a call. So it gets the built-in indices as plain variables in
 //!   a section of their own, and each use of one is made relative to the area, through R11.
+//!
+//! It also sends calls of math functions to the system's C library.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -24,6 +26,13 @@ const INDEX_SIZE: u64 = 16;
 /// No guard of a lazily initialised thread-local is larger. The area is zeroed up to the last one.
 const GUARD_SIZE: u64 = 8;
 const FIND: &str = "__emutls_get_address";
+
+/// The Universal C Runtime's functions that MinGW's import library hides, in favour of its own.
+const HIDDEN_MATH: [&str; 26] = [
+    "acosf", "asinf", "atan2", "atan2f", "atanf", "cos", "cosf", "coshf", "exp", "expf", "fmod",
+    "fmodf", "ldexp", "lgamma", "lgammaf", "log", "log10f", "logf", "modf", "modff", "pow", "powf",
+    "sin", "sinf", "sinhf", "tanf",
+];
 
 /// The directives that add to a variable.
 const DATA: [&str; 12] = [
@@ -67,6 +76,12 @@ pub(super) fn adapt(assembly: &[u8]) -> Vec<u8> {
     }
     adapted.extend(variable.map(|(name, _)| end_of(name, ".")).unwrap_or_default().bytes());
     adapted.extend(layout.epilogue().bytes());
+    for name in HIDDEN_MATH {
+        // A source may have a function or a variable of that name itself.
+        let jump =
+            format!(".ifndef {name}\n\t.text\n{name}:\n\tjmp\t*__imp_{name}(%rip)\n.endif\n");
+        adapted.extend(jump.bytes());
+    }
     adapted
 }
 

@@ -15,7 +15,7 @@ pub(in crate::image) const MAGIC: &[u8] = b"MZ";
 pub(in crate::image) const CONSTANTS: &[&str] = &[".rdata"];
 
 /// The C library's parts and the system's own, which a process can start safely.
-const LIBRARIES: [&str; 4] = ["msvcrt.dll", "ucrtbase.dll", "api-ms-win-crt-", "kernel32.dll"];
+const LIBRARIES: [&str; 3] = ["ucrtbase.dll", "api-ms-win-crt-", "kernel32.dll"];
 
 pub(in crate::image) fn export(file: &File<'_>, name: &str) -> Option<u64> {
     let exports = file.exports().ok()?;

@@ -31,44 +31,31 @@ fn has_lost_output() -> bool {
     has_failed && !has_no_reader()
 }
 
-/// A kernel prints through the C library of its compiler, which may not be this program's.
+/// A kernel prints through the Universal C Runtime, which may not be this program's C library.
 #[cfg(windows)]
 fn has_lost_output() -> bool {
     use std::ffi::{c_int, c_void};
+    use std::os::windows::io::AsRawHandle;
 
     use libloading::os::windows::Library;
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_PIPE, GetFileType};
 
-    /// The size of `FILE` in `msvcrt.dll`, where the standard streams are an array.
-    const FILE_SIZE: usize = 48;
-    type Streams = unsafe extern "C" fn() -> *mut c_void;
     type Stream = unsafe extern "C" fn(u32) -> *mut c_void;
     type Call = unsafe extern "C" fn(*mut c_void) -> c_int;
 
-    let has_failed = |name: &str| -> Option<bool> {
-        let library = Library::open_already_loaded(name).ok()?;
-        // SAFETY: these are the routines' prototypes, and each gets its own library's `stdout`.
+    let has_failed = || -> Option<bool> {
+        let library = Library::open_already_loaded("ucrtbase.dll").ok()?;
+        // SAFETY: these are the routines' prototypes, and they get their own library's `stdout`.
         unsafe {
-            let stdout = match name {
-                "msvcrt.dll" => library.get::<Streams>("__iob_func").ok()?().byte_add(FILE_SIZE),
-                _ => library.get::<Stream>("__acrt_iob_func").ok()?(1),
-            };
+            let stdout = library.get::<Stream>("__acrt_iob_func").ok()?(1);
             let call = |routine: &str| Some(library.get::<Call>(routine).ok()?(stdout) != 0);
             Some(call("fflush")? || call("ferror")?)
         }
     };
-    // A write to a pipe fails only when its reader has left.
-    ["msvcrt.dll", "ucrtbase.dll"].into_iter().any(|name| has_failed(name) == Some(true))
-        && !is_pipe()
-}
-
-#[cfg(windows)]
-fn is_pipe() -> bool {
-    use std::os::windows::io::AsRawHandle;
-
-    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_PIPE, GetFileType};
-
     // SAFETY: the call takes any handle, and only reads its type.
-    unsafe { GetFileType(std::io::stdout().as_raw_handle()) == FILE_TYPE_PIPE }
+    let is_pipe = unsafe { GetFileType(std::io::stdout().as_raw_handle()) == FILE_TYPE_PIPE };
+    // A write to a pipe fails only when its reader has left.
+    has_failed() == Some(true) && !is_pipe
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
