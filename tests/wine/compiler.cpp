@@ -7,11 +7,12 @@
 // The build defines COMPILER, and that folder as DRIVES. The temporary folder is on the drive `Z:`.
 #include <windows.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
+#include <sstream>
 #include <string>
 
 namespace fs = std::filesystem;
@@ -36,8 +37,11 @@ int wmain(int count, wchar_t **arguments) {
     fs::create_directory(folder);
     const auto in_folder = [&](const char *name) { return quoted((folder / name).wstring()); };
 
-    std::string script = "cd '" DRIVES "' && env -u TMPDIR -u TMP -u TEMP PATH=/usr/bin:/bin " COMPILER " ";
+    std::string script = "cd '" DRIVES "' && env -u TMPDIR -u TMP -u TEMP -u CPATH PATH=/usr/bin:/bin " COMPILER " ";
     for (int index = 1; index < count; index++) script += quoted(arguments[index]);
+    // A Linux compiler would split this list at each drive's colon.
+    std::wistringstream folders(_wgetenv(L"CPATH") ? _wgetenv(L"CPATH") : L"");
+    for (std::wstring folder; std::getline(folders, folder, L';');) script += "-I " + quoted(folder);
     script += "</dev/null >" + in_folder("output") + "2>" + in_folder("errors") + "\n";
     script += "echo $? >" + in_folder("partial") + "&& mv " + in_folder("partial") + in_folder("status") + "\n";
     std::ofstream(folder / "script", std::ios::binary) << script;

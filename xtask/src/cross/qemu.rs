@@ -19,6 +19,21 @@ pub fn test_aarch64(extra: &[String]) -> Result<()> {
         runner: &runner,
         // Its search depends on the processor.
         packages: &["cuda-driver-sys"],
+        // All but `checked_conformance`, which would double the time.
+        programs: &[
+            "--lib",
+            "--test=check",
+            "--test=conformance",
+            "--test=cuda",
+            "--test=discovery",
+            "--test=hip",
+            "--test=host",
+            "--test=misuse",
+            "--test=no_graphs",
+            "--test=tables",
+            "--test=typed",
+            "--test=waiting",
+        ],
     };
     let mut cargo = system.cargo_test(extra)?;
     workspace::run(cargo.env("STREAMEXEC_TEST_RUNNER", QEMU.join(" ")))

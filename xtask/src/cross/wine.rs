@@ -10,6 +10,7 @@ use crate::workspace;
 
 /// The stand-in drivers use `std::thread`, which only the toolchain with POSIX threads has.
 const CXX: &str = "x86_64-w64-mingw32-g++-posix";
+const STAND_IN_CXX: &str = "CXX_x86_64_pc_windows_gnu";
 
 /// `extra` goes to `cargo test`.
 pub fn test_windows(extra: &[String]) -> Result<()> {
@@ -37,25 +38,28 @@ pub fn test_windows(extra: &[String]) -> Result<()> {
     if !random.exists() {
         build("random.cpp", &random, &["-shared".into()])?;
     }
-    add_compilers(&tools)?;
+    add_compiler(&tools)?;
 
     let system = Emulated {
         target: "x86_64-pc-windows-gnu",
         linker: "x86_64-w64-mingw32-gcc-posix",
-        runner: &["wine"],
+        // The tests would take the stand-ins' compiler for their own.
+        runner: &["env", "-u", STAND_IN_CXX, "wine"],
         // The command, and the libraries that handle files.
         packages: &["streamexec-cli", "streamexec-command-kit", "gpu-core", "gpu-dylib"],
+        programs: &["--tests"],
     };
     // conda-forge has no standard library for MinGW.
     let mut cargo = system.cargo_test(&[&["-Zbuild-std".into()], extra].concat())?;
     configure(&mut cargo);
-    let result = workspace::run(cargo.env("CXX_x86_64_pc_windows_gnu", CXX));
+    let result = workspace::run(cargo.env(STAND_IN_CXX, CXX));
     // The prefix's own processes would linger for some seconds. This fails if they are gone.
     let _ = wine("wineserver", &["--kill"]);
     result
 }
 
-fn add_compilers(tools: &Path) -> Result<()> {
+/// Puts a `g++.exe` in the folder, with the link that it needs there.
+fn add_compiler(tools: &Path) -> Result<()> {
     workspace::run(Command::new("ln").args(["-s", "/"]).arg(tools.join("Z:")))?;
     let flags = [
         format!("-DCOMPILER=\"{CXX}\""),

@@ -18,7 +18,7 @@ pub(super) fn files() -> impl Iterator<Item = &'static (&'static str, &'static s
         "streamexec/memory_order",
     ];
     let is_portable = |(name, _): &&(&str, _)| PORTABLE.iter().any(|start| name.starts_with(start));
-    [OWN, NUMBER_HEADERS, LIBRARY_HEADERS]
+    [OWN, if cfg!(windows) { WINDOWS } else { &[] }, NUMBER_HEADERS, LIBRARY_HEADERS]
         .into_iter()
         .flatten()
         .chain(SHARED_HEADERS.iter().filter(is_portable))
@@ -62,8 +62,9 @@ const OWN: &[(&str, &str)] = embed![
     "streamexec/vector_math.h",
     "streamexec/waiting.h",
     "streamexec/warp.h",
-    "streamexec/windows.h",
 ];
+
+const WINDOWS: &[(&str, &str)] = embed!["stdio.h", "streamexec/windows.h",];
 
 /// Headers that only include another.
 pub(super) const ALIASES: &[(&str, &str)] = &[

@@ -35,7 +35,8 @@ fn with_plugin(folder: &Folder, line: &str) -> Command {
 fn a_file_that_is_no_plugin_is_named_and_nothing_changes() {
     let folder = folder();
     folder.refuse("devices --plugin k.cu", 1, "`k.cu`: it does not load");
-    folder.refuse("run step.mlir --plugin none.so inout:w.npy", 1, "`none.so`: No such file");
+    let missing = format!("`none.so`: {}", std::io::Error::from_raw_os_error(2));
+    folder.refuse("run step.mlir --plugin none.so inout:w.npy", 1, &missing);
 }
 
 #[test]
