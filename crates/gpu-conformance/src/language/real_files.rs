@@ -47,7 +47,7 @@ pub(super) fn placement_new_and_the_device_runtime_need_no_header(device: &Devic
         }";
     // SAFETY: each thread writes one number.
     let found = unsafe { run(device, (SOURCE, "construct"), Grid::new(1, 4), &[0; 4])? };
-    assert_same(&found, &[13; 4], "construct");
+    assert_same(&found, &[5 + size_of::<std::ffi::c_long>() as i32; 4], "construct");
     Ok(())
 }
 

@@ -85,6 +85,13 @@ __SE_MENDED(float, f) __SE_MENDED(double, )
 #undef __SE_MENDED
 // The C library's is up to 4 units off, where CUDA's is within 1.
 __SE_INSTEAD double cbrt(double x) noexcept { return __builtin_cbrtl(x); }
+#if defined(_WIN32) || !defined(__x86_64__)
+// Only the C libraries of x86 Linux give the least integer for zero and NaN, as CUDA does.
+__SE_INSTEAD int ilogb(double x) noexcept {
+    return x == 0 || x != x ? -__INT_MAX__ - 1 : __streamexec::__saturated<int>(logb(x));
+}
+__SE_INSTEAD int ilogbf(float x) noexcept { return ilogb((double)x); }
+#endif
 #undef __SE_INSTEAD
 
 // An integer exponent keeps the type of the base. A float holds every such integer up to 2^24.

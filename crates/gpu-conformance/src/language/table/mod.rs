@@ -135,7 +135,8 @@ fn differences(program: &Program, outputs: &[u64], recording: &str) -> Vec<Strin
 /// Whether a row uses a type that is not what it was where the table was recorded, on x86-64 Linux.
 /// Kernels follow their host: `long` has 32 bits on Windows, and `char` is unsigned on AArch64 Linux.
 fn has_other_types(row: &str) -> bool {
-    let row = row.replace("long long", "").replace("signed char", "");
+    let (inputs, expression) = row.split_once('|').unwrap_or_default();
+    let row = inputs.to_owned() + &expression.replace("long long", "").replace("signed char", "");
     row.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
         let stem = word.trim_end_matches(['1', '2', '3', '4', 'f']);
         cfg!(windows) && ["long", "ulong", "lrint", "lround"].contains(&stem)

@@ -60,6 +60,10 @@ pub(in crate::image) fn prints(file: &File<'_>) -> bool {
 
 pub(in crate::image) fn check_inert(binary: &Binary<'_>) -> Result<(), Refusal> {
     let file = &binary.file;
+    // The symbols' names come last in the file, and lie in no section.
+    if file.symbols().any(|symbol| symbol.name_bytes().is_err()) {
+        return Err("it is cut short".into());
+    }
     let has = |directory| file.data_directory(directory).is_some();
     // The loader calls the entry point, and the callbacks of the thread-local directory.
     if file.entry() != file.relative_address_base() || has(pe::IMAGE_DIRECTORY_ENTRY_TLS) {

@@ -9,20 +9,36 @@ use crate::run::fibers::{note_request, run_entry};
 
 pub(in crate::run) const START: unsafe extern "C" fn() = start;
 
+/// The x87 control word with every exception masked, and 64 bits of precision.
+const EXTENDED_PRECISION: u16 = 0x37f;
+
 /// Suspends the scheduler as `from`, and resumes `to`.
 ///
 /// Microsoft's `__chkstk` takes a stack pointer below the thread's limit for a large frame, and touches
-/// every page down to it. So the thread's stack has no bounds while a kernel runs.
+/// every page down to it. So the thread's stack has no bounds while a kernel runs. And
+/// Windows rounds `long double` as `double`, where the headers count on its full precision.
 ///
 /// # Safety
 /// `to` waits, and `from` can be written.
 pub(in crate::run) unsafe fn switch(from: *mut Fiber, to: *mut Fiber) {
-    // SAFETY: the fibers are as `jump` needs them, and the bounds are put back on the thread's own stack.
+    // SAFETY: the fibers are as `jump` needs them, and the settings are put back on the thread's own stack.
     unsafe {
         let bounds = replace_bounds([usize::MAX, 0]);
+        let control = replace_x87_control(EXTENDED_PRECISION);
         jump(from, to);
+        replace_x87_control(control);
         replace_bounds(bounds);
     }
+}
+
+/// Sets the x87 control word, and returns what it was.
+fn replace_x87_control(new: u16) -> u16 {
+    let mut old = 0;
+    // SAFETY: both addresses are of live words, and Rust's own arithmetic does not use the x87.
+    unsafe {
+        asm!("fnstcw [{}]", "fldcw [{}]", in(reg) &raw mut old, in(reg) &raw const new, options(nostack));
+    }
+    old
 }
 
 /// Sets `NT_TIB::StackBase` and `StackLimit`, and returns what they were.
