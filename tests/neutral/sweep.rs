@@ -120,11 +120,13 @@ fn sweep(code: i32) {
 }
 
 #[test]
+#[cfg_attr(cross_compiled, ignore = "its hundreds of runs take an emulator too long")]
 fn any_call_can_fail_with_a_clear_error_and_no_leak_or_double_free() {
     sweep(VENDOR.unknown);
 }
 
 #[test]
+#[cfg_attr(cross_compiled, ignore = "its hundreds of runs take an emulator too long")]
 fn any_call_can_run_out_of_memory_with_a_clear_error_and_no_leak_or_double_free() {
     sweep(VENDOR.out_of_memory);
 }
