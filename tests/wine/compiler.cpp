@@ -17,7 +17,7 @@
 
 namespace fs = std::filesystem;
 
-static std::string quoted(const std::wstring &argument) {
+static std::string for_shell(const std::wstring &argument) {
     const bool is_path = argument.size() > 2 && argument[1] == ':';
     const fs::path path(argument);
     std::string text = "'";
@@ -35,13 +35,13 @@ int wmain(int count, wchar_t **arguments) {
     const fs::path folder = fs::temp_directory_path() / ("compiler-" + std::to_string(GetCurrentProcessId()));
     fs::remove_all(folder);
     fs::create_directory(folder);
-    const auto in_folder = [&](const char *name) { return quoted((folder / name).wstring()); };
+    const auto in_folder = [&](const char *name) { return for_shell((folder / name).wstring()); };
 
     std::string script = "cd '" DRIVES "' && env -u TMPDIR -u TMP -u TEMP -u CPATH PATH=/usr/bin:/bin " COMPILER " ";
-    for (int index = 1; index < count; index++) script += quoted(arguments[index]);
+    for (int index = 1; index < count; index++) script += for_shell(arguments[index]);
     // A Linux compiler would split this list at each drive's colon.
     std::wistringstream folders(_wgetenv(L"CPATH") ? _wgetenv(L"CPATH") : L"");
-    for (std::wstring folder; std::getline(folders, folder, L';');) script += "-I " + quoted(folder);
+    for (std::wstring path; std::getline(folders, path, L';');) script += "-I " + for_shell(path);
     script += "</dev/null >" + in_folder("output") + "2>" + in_folder("errors") + "\n";
     script += "echo $? >" + in_folder("partial") + "&& mv " + in_folder("partial") + in_folder("status") + "\n";
     std::ofstream(folder / "script", std::ios::binary) << script;
