@@ -117,6 +117,11 @@ impl Step {
     /// A step of a capture. Whoever ends that vouches for the host's use of its pinned memory.
     #[inline(never)]
     pub(crate) fn captured(device: &Device, op: &Op<'_>, args: &ArgList<'_>) -> Result<Self> {
+        let range = |&(span, access): &(Span<'_>, Access)| NamedRange {
+            address: span.address().on_device(),
+            len: span.len as u64,
+            is_written: access == Access::Write,
+        };
         let memory = Self::keep(device, args)?;
         let widest =
             |(range, kept): (&NamedRange, &Kept)| NamedRange { len: kept.max_len(), ..*range };
@@ -128,7 +133,7 @@ impl Step {
             holes: args.holes.clone(),
             named: args.named.iter().zip(&memory).map(widest).collect(),
             memory,
-            ranges: args.named.to_vec(),
+            ranges: args.memory.iter().map(range).collect(),
             forbids_overlap: false,
         })
     }
