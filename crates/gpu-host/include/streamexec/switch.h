@@ -41,9 +41,12 @@ __SE_ALWAYS Fiber* switch_to_next(Fiber* self) {
           "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "cc", "memory");
     return self;
 #elif defined(__aarch64__)
-    register Fiber* fiber __asm__("x0") = self;
+    // No constraint names x0, and GCC would drop a store to a register variable that it takes to hold
+    // the value still, though finding a thread-local has overwritten it. x20 is left for the operand.
     __asm__ volatile(
-        "stp x19, x29, [sp, #-16]!\n\t"
+        "mov x0, %0\n\t"
+        "stp x19, x29, [sp, #-32]!\n\t"
+        "str x20, [sp, #16]\n\t"
         "mov x1, sp\n\t"
         "adr x2, 1f\n\t"
         "stp x1, x2, [x0]\n\t"
@@ -52,15 +55,17 @@ __SE_ALWAYS Fiber* switch_to_next(Fiber* self) {
         "mov sp, x1\n\t"
         "br x2\n"
         "1: hint #36\n\t"  // `bti j`
-        "ldp x19, x29, [sp], #16"
-        : "+r"(fiber)
+        "ldr x20, [sp, #16]\n\t"
+        "ldp x19, x29, [sp], #32\n\t"
+        "mov %0, x0"
+        : "+r"(self)
         :
-        : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14",
-          "x15", "x16", "x17", "x18", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27",
+        : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13",
+          "x14", "x15", "x16", "x17", "x18", "x21", "x22", "x23", "x24", "x25", "x26", "x27",
           "x28", "x30", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11",
           "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24",
           "v25", "v26", "v27", "v28", "v29", "v30", "v31", "cc", "memory");
-    return fiber;
+    return self;
 #endif
 }
 
