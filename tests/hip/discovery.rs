@@ -32,7 +32,10 @@ fn runtime_is_found_behind_release_5_and_compiles_with_the_hiprtc_beside_it() {
                 native("new/lib/libhiprtc.so.6"),
                 native("new/lib/libamd_comgr.so.3"),
             ] {
-                assert!(report.contains(words), "{words} is not in: {report}");
+                assert!(
+                    report.contains(&words.escape_debug().to_string()),
+                    "{words} is not in: {report}"
+                );
             }
         },
     );

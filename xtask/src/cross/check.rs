@@ -34,7 +34,10 @@ pub fn check(args: &Args) -> Result<()> {
     let is_chosen = |target: &&str| args.target.as_ref().is_none_or(|it| it == target);
     for target in TARGETS.into_iter().filter(is_chosen) {
         clippy.args(["--target", target]);
-        clippy.envs(["CC", "CXX", "AR"].map(|tool| (format!("{tool}_{target}"), &no_compiler)));
+        clippy.envs(
+            ["CC", "CXX", "CC_MASM_ASM", "AR"]
+                .map(|tool| (format!("{tool}_{target}"), &no_compiler)),
+        );
     }
     workspace::run(clippy.args(["--", "--deny=warnings"]))
 }

@@ -56,7 +56,9 @@ pub(super) fn adapt(assembly: &[u8]) -> Vec<u8> {
                 replacement = offset.map(|offset| format!("\t.quad\t{offset}\n"));
                 *count += 1;
             } else if !line.first.is_empty() {
-                adapted.extend((*count > 0).then(|| end_of(name, ".")).unwrap_or_default().bytes());
+                if *count > 0 {
+                    adapted.extend(end_of(name, ".").bytes());
+                }
                 variable = None;
             }
         }
