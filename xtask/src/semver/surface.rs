@@ -13,13 +13,11 @@ use crate::workspace::{self, output};
 pub fn of(source: &Path, target: &Path) -> Result<BTreeSet<String>> {
     let mut cargo = workspace::cargo();
     cargo.current_dir(source).env("CARGO_TARGET_DIR", target);
-    workspace::run(cargo.args([
-        "build",
-        "--quiet",
-        "-pstreamexec-cli",
-        "-pgpu-capi",
-        "-pgpu-embed",
-    ]))?;
+    // The first release has no `gpu-generate`.
+    let is_there = |name: &&str| source.join("crates").join(name).exists();
+    let applications = ["gpu-embed", "gpu-generate"].into_iter().filter(is_there);
+    cargo.args(["build", "--quiet", "-pstreamexec-cli", "-pgpu-capi"]);
+    workspace::run(cargo.args(applications.clone().map(|name| format!("-p{name}"))))?;
     let built = target.join("debug");
 
     let mut promises = BTreeSet::new();
@@ -31,7 +29,8 @@ pub fn of(source: &Path, target: &Path) -> Result<BTreeSet<String>> {
         source.join("crates/gpu-capi/include/streamexec.h"),
     )?));
 
-    let mut forms = vec![vec!["streamexec".to_owned()], vec!["gpu-embed".to_owned()]];
+    let mut forms: Vec<_> =
+        applications.chain(["streamexec"]).map(|it| vec![it.to_owned()]).collect();
     forms.extend(
         ["run", "devices"]
             .map(|name| ["streamexec", name, "--plugin=FILE"].map(String::from).into()),
