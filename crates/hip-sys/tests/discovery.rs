@@ -5,7 +5,9 @@
 use std::path::Path;
 
 use gpu_dylib::{Environment, Platform, Search};
-use hip_sys::{hipblas, hiprtc, runtime};
+#[cfg(feature = "math")]
+use hip_sys::hipblas;
+use hip_sys::{hiprtc, runtime};
 
 /// What a search tries on a machine with these files, and variables that name its folders.
 fn tried(
@@ -60,6 +62,7 @@ fn core_sdk_is_found_with_no_opt_rocm_lib_and_its_sanitizer_build_is_not() {
 }
 
 #[test]
+#[cfg(feature = "math")]
 fn hipblas_is_found_in_the_core_sdk_and_in_amds_wheel_of_libraries() {
     let files = [
         "opt/rocm/core-10.0/lib/libhipblas.so.3",
@@ -70,6 +73,7 @@ fn hipblas_is_found_in_the_core_sdk_and_in_amds_wheel_of_libraries() {
 }
 
 #[test]
+#[cfg(feature = "math")]
 fn hipblas_on_windows_is_found_under_both_of_its_names() {
     let files = ["all/AMD/ROCm/7.2/bin/hipblas.dll", "all/AMD/ROCm/7.1/bin/libhipblas.dll"];
     let found = tried(Platform::Windows, &files, &[("ProgramFiles", "all")], hipblas::search);
