@@ -135,6 +135,10 @@ const LINK_LINUX: &[&str] = &[
     "-lgcc",
 ];
 
+/// Every list above, for the disk cache's key.
+pub(super) const ALL: [&[&str]; 8] =
+    [ALWAYS, SYSTEM, GCC, GCC_SYSTEM, GCC_THREAD_LOOP, CLANG, FAST_MATH, LINK];
+
 /// The options of both runs. The user's come last, and so prevail.
 pub(super) fn common(compiler: &Compiler, target: Target, options: &CompileOptions) -> Vec<String> {
     let groups = [

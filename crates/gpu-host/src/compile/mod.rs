@@ -24,6 +24,9 @@ use self::folder::Folder;
 use self::log::Log;
 use crate::image::{Contents, Target};
 
+/// Part of the disk cache's key. Raise it when a change to `rewrite` or `assembly` changes their output.
+const REVISION: u32 = 1;
+
 pub(crate) fn compile(
     program: Option<&Path>,
     source: &str,
@@ -34,7 +37,8 @@ pub(crate) fn compile(
     options.validate()?;
     let headers =
         (headers::files().collect::<Vec<_>>(), headers::ALIASES, is_checked.then(checked::setup));
-    let setup = (env!("CARGO_PKG_VERSION"), headers, target.flags(), Compiler::settings(program));
+    let flags = (flags::ALL, assembly::lockstep::ALL_FLAGS, target.flags());
+    let setup = (env!("CARGO_PKG_VERSION"), REVISION, headers, flags, Compiler::settings(program));
     compile_cached(&setup, source, options, |files| {
         let compiler = Compiler::find(program)?;
         files.extend(compiler.files().into_iter().chain(ambient_headers(source, options)));

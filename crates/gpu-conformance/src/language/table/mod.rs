@@ -94,7 +94,12 @@ fn results<'a>(
 }
 
 /// A line for each row whose results are not those of the `recording`.
-fn differences(program: &Program, outputs: &[u64], recording: &str) -> Vec<String> {
+fn differences(
+    device: &Device,
+    program: &Program,
+    outputs: &[u64],
+    recording: &str,
+) -> Vec<String> {
     let expected: HashMap<_, _> =
         recording.lines().filter_map(|line| line.split_once('\t')).collect();
     let difference = |(row, kind, found): (&Row, &Type, &[u64])| {
@@ -128,19 +133,22 @@ fn differences(program: &Program, outputs: &[u64], recording: &str) -> Vec<Strin
         let examples: String = examples.collect();
         (!wrong.is_empty()).then(|| format!("{name}: {} samples differ{examples}", wrong.len()))
     };
-    let comparable = results(program, outputs).filter(|(row, ..)| !has_other_types(&row.name));
+    let comparable =
+        results(program, outputs).filter(|(row, ..)| !has_other_types(device, &row.name));
     comparable.filter_map(difference).collect()
 }
 
 /// Whether a row uses a type that is not what it was where the table was recorded, on x86-64 Linux.
-/// Kernels follow their host: `long` has 32 bits on Windows, and `char` is unsigned on AArch64 Linux.
-fn has_other_types(row: &str) -> bool {
+/// `long` has 32 bits on Windows. On AArch64 Linux, a GPU's compiler may take `char` as unsigned.
+fn has_other_types(device: &Device, row: &str) -> bool {
     let (inputs, expression) = row.split_once('|').unwrap_or_default();
     let row = inputs.to_owned() + &expression.replace("long long", "").replace("signed char", "");
     row.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
         let stem = word.trim_end_matches(['1', '2', '3', '4', 'f']);
         cfg!(windows) && ["long", "ulong", "lrint", "lround"].contains(&stem)
-            || cfg!(all(target_arch = "aarch64", target_os = "linux")) && word == "char"
+            || cfg!(all(target_arch = "aarch64", target_os = "linux"))
+                && word == "char"
+                && device.info().backend != "host"
     })
 }
 
@@ -151,7 +159,7 @@ fn check(device: &Device, name: &str) -> Result<()> {
     let outputs = compute(device, &program, &options)?;
     let recording = std::io::read_to_string(GzDecoder::new(section.expected)).unwrap();
     let (wrong, computed) =
-        (differences(&program, &outputs, &recording), results(&program, &outputs).count());
+        (differences(device, &program, &outputs, &recording), results(&program, &outputs).count());
     assert!(wrong.is_empty(), "{} of {computed} rows differ:\n{}", wrong.len(), wrong.join("\n"));
     assert!(computed > program.rows.len() / 2, "only {computed} rows gave a result");
     Ok(())

@@ -51,7 +51,7 @@ pub fn record_table(
     let mut report = Vec::new();
     for target in targets {
         let wrong = match compute(device, &program, &CompileOptions::new().target(*target)) {
-            Ok(outputs) => differences(&program, &outputs, &recording),
+            Ok(outputs) => differences(device, &program, &outputs, &recording),
             Err(error) => vec![error.to_string()],
         };
         report.extend(wrong.iter().map(|line| format!("{name} for {target}: {line}")));

@@ -15,6 +15,9 @@ const BOTH: &[&str] = &[
     "-fno-optimize-sibling-calls",
 ];
 
+/// Without a PLT, AArch64 calls a hook through a register, so the call does not show the hook's name.
+const NAMED_CALLS: &[&str] = if cfg!(target_arch = "aarch64") { &["-fplt"] } else { &[] };
+
 const GCC: &[&str] = &[
     "-fsanitize=thread",
     "--param=tsan-distinguish-volatile=1",
@@ -38,11 +41,14 @@ const CLANG: &[&str] = &[
     "-tsan-instrument-memintrinsics=0",
 ];
 
+/// Every list above, for the disk cache's key.
+pub(in crate::compile) const ALL_FLAGS: [&[&str]; 4] = [BOTH, NAMED_CALLS, GCC, CLANG];
+
 /// Stands for whatever function a call through a pointer may reach.
 const ANY: &str = "*";
 
 pub(in crate::compile) fn flags(compiler: &Compiler) -> Vec<&'static str> {
-    [BOTH, if compiler.is_clang() { CLANG } else { GCC }].concat()
+    [BOTH, NAMED_CALLS, if compiler.is_clang() { CLANG } else { GCC }].concat()
 }
 
 /// Instrumented assembly, and what its functions call.
