@@ -1,12 +1,14 @@
 //! Stream capture.
 
+use std::time::Duration;
+
 use gpu_core::ErrorKind::{InvalidArgument, Unsupported};
 use gpu_core::backend::Pattern;
 use gpu_core::{Capture, Device, Graph, Grid, Result, Rows};
 use gpu_exec::{Array, Executable, Recorder};
 
 use crate::Ability;
-use crate::fixture::{Add, MIB, delay, fails};
+use crate::fixture::{Add, MIB, Slots, delay, fails};
 
 cases! {
     __capture_cases;
@@ -15,6 +17,7 @@ cases! {
     Shared replay_is_ordered_with_other_streams_by_its_memory,
     Shared what_cannot_be_captured_is_refused_and_the_capture_goes_on,
     Shared drops_and_another_threads_work_leave_a_capture_valid,
+    Isolated allocation_waits_for_another_threads_capture_rather_than_fail,
     Shared graphs_and_executables_are_captured_too,
     Isolated memory_of_a_capture_is_reused_within_it_and_flat_over_replays,
 }
@@ -125,6 +128,37 @@ fn drops_and_another_threads_work_leave_a_capture_valid(device: &Device) -> Resu
     stream.replay(&finish(capture)?)?;
     let first = if foreign.is_some() { 15 } else { 11 };
     assert_eq!(stream.download(&x)?, [first, first, 11, 11]);
+    Ok(())
+}
+
+/// Nothing is freed while the driver captures, so the memory can be had only after the capture.
+fn allocation_waits_for_another_threads_capture_rather_than_fail(device: &Device) -> Result<()> {
+    let (stream, capture) = (device.stream()?, device.capture()?);
+    let slots = Slots::new(&stream, 1, 0)?;
+    device.set_memory_caching(false);
+    device.set_memory_limit(Some(device.memory_stats().reserved + MIB));
+    for users_allocator in [true, false] {
+        let allocate = || match users_allocator {
+            true => stream.alloc_in::<u8>(slots.clone(), 64),
+            false => stream.alloc::<u8>(MIB),
+        };
+        let only = allocate()?;
+        std::thread::scope(|scope| {
+            let mut second = None;
+            // SAFETY: the closure enqueues nothing.
+            let captured = unsafe {
+                capture.stream().foreign((), |_, _| {
+                    drop(only);
+                    second = Some(scope.spawn(allocate));
+                    // The pause gives the other thread time to fail. The right result does not need it.
+                    std::thread::sleep(Duration::from_millis(100));
+                    Ok(())
+                })
+            };
+            Ability::ForeignCapture.unless_unsupported(captured);
+            second.map_or(Ok(()), |thread| thread.join().unwrap().map(drop))
+        })?;
+    }
     Ok(())
 }
 

@@ -28,7 +28,7 @@ impl Cache {
         mut attempt: impl FnMut(&mut Backing) -> Result<T>,
     ) -> Result<T> {
         let (reclaimer, kind) = (&self.supply.context.reclaimer, self.supply.frees());
-        let mut retries = 0;
+        let (mut retries, mut can_sweep) = (0, true);
         loop {
             let releases = self.supply.releases.load(SeqCst);
             let error = match unless_full(attempt(&mut self.backing.lock()))? {
@@ -38,10 +38,11 @@ impl Cache {
             self.release_unused();
             let has_more =
                 reclaimer.wait_for(kind) || self.supply.releases.load(SeqCst) != releases;
-            if retries > 0 && !(has_more && retries < MAX_RETRIES && self.could_fit(len)) {
+            let may_succeed = has_more && can_sweep && retries < MAX_RETRIES;
+            if retries > 0 && !(may_succeed && self.could_fit(len)) {
                 return Err(self.explain(len, &error));
             }
-            reclaimer.sweep(Some(kind));
+            can_sweep = reclaimer.sweep_to_allocate(kind);
             retries += 1;
         }
     }

@@ -129,7 +129,8 @@ impl Allocation {
         }
         let address = context.noted(match allocator.allocate(device, len) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                device.cache(Space::Device).trim(true);
+                device.cache(Space::Device).trim(false);
+                context.reclaimer.sweep_to_allocate(Frees::DeviceMemory);
                 allocator.allocate(device, len)
             }
             outcome => outcome,

@@ -138,7 +138,18 @@ impl Reclaimer {
     /// Runs every job that is due, unless the driver is capturing. Releases of the `urgent` kind
     /// run even if they stall the device.
     pub(crate) fn sweep(&self, urgent: Option<Frees>) {
-        let Some(_turn) = self.captures.unless_capturing() else { return };
+        if let Some(_turn) = self.captures.unless_capturing() {
+            self.run_due(urgent);
+        }
+    }
+
+    /// Sweeps for an allocation that has run out of `memory`, and so waits for other threads'
+    /// captures to end. Returns `false` if a capture has prevented it.
+    pub(crate) fn sweep_to_allocate(&self, memory: Frees) -> bool {
+        self.captures.after_other_threads().map(|_turn| self.run_due(Some(memory))).is_some()
+    }
+
+    fn run_due(&self, urgent: Option<Frees>) {
         let mut backlog = self.backlog.lock();
         let arrived = mem::take(&mut self.inbox.lock().jobs);
         arrived.into_iter().for_each(|job| backlog.advance(job));
