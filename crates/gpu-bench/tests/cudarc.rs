@@ -79,6 +79,8 @@ fn context_that_is_not_the_primary_one_is_adopted() -> Result<()> {
     let device =
         unsafe { CudaBackend::new().adopt_context(theirs.cu_ctx().cast(), theirs.clone()) }?;
     let stream = device.stream()?;
+    // Only a whole allocation has a context. The cache's mapped memory has none.
+    device.set_memory_caching(false);
     let (buffer, mut owner) = (stream.upload(&[5u8])?, std::ptr::null_mut::<sys::CUctx_st>());
     let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
     // SAFETY: it writes one handle.
@@ -86,5 +88,7 @@ fn context_that_is_not_the_primary_one_is_adopted() -> Result<()> {
         .result()
         .unwrap();
     assert_eq!((owner, stream.download(&buffer)?), (theirs.cu_ctx(), vec![5]));
+    device.set_memory_caching(true);
+    assert_eq!(stream.download(&stream.upload(&[6u8])?)?, [6]);
     Ok(())
 }

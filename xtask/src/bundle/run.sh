@@ -46,15 +46,21 @@ step_tests() {
     done
 }
 
+# Tests provoke the driver's errors, so those are not reported.
+sanitized() {
+    STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 --target-processes all \
+        --report-api-errors no "$@" --quiet --include-ignored --skip ::skipped
+}
+
 # It leaves out the tests that fault on purpose, and those that need two streams to pass each
-# other, which the sanitizer prevents. Tests provoke the driver's errors, so those are not reported.
+# other, which the sanitizer prevents. The sanitizer now and then breaks a loop in a graph, in any
+# CUDA program, so the cases with loops get a process in which that spoils no other.
 step_sanitizer() {
     for program in tests/gpu-cuda.{conformance,gpu}; do
-        check env STREAMEXEC_NO_MEMORY_CACHE=1 compute-sanitizer --error-exitcode 1 \
-            --target-processes all --report-api-errors no \
-            "$program" --quiet --include-ignored --skip ::skipped \
-            --skip faults:: --skip trap_is --skip reader_does_not_wait --skip independence::
+        check sanitized "$program" --skip faults:: --skip trap_is --skip reader_does_not_wait \
+            --skip independence:: --skip ::loop_repeats --skip ::branch_takes
     done
+    check sanitized tests/gpu-cuda.conformance ::loop_repeats ::branch_takes
 }
 
 step_model() {
@@ -78,9 +84,7 @@ step_examples() {
 
 step_neighbours() {
     check tests/gpu-ipc.processes --quiet --include-ignored --skip peer
-    for program in tests/gpu-bench.*; do
-        check "$program" --quiet --include-ignored
-    done
+    check tests/gpu-bench.cudarc --quiet --include-ignored
     check tests/gpu-bench.engines --quiet --include-ignored
     check tests/gpu-bench.dependent --quiet --include-ignored --test-threads 1
     check python3 dlpack.py ./libpython_extension.so torch
