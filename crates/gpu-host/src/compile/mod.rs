@@ -25,7 +25,7 @@ use self::log::Log;
 use crate::image::{Contents, Target};
 
 /// Part of the disk cache's key. Raise it when a change to `rewrite` or `assembly` changes their output.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 pub(crate) fn compile(
     program: Option<&Path>,

@@ -46,6 +46,8 @@ pub(in crate::compile) const ALL_FLAGS: [&[&str]; 4] = [BOTH, NAMED_CALLS, GCC, 
 
 /// Stands for whatever function a call through a pointer may reach.
 const ANY: &str = "*";
+/// How the name of a static function in the runtime's headers starts.
+const RUNTIME: &str = "_ZN4__seL";
 
 pub(in crate::compile) fn flags(compiler: &Compiler) -> Vec<&'static str> {
     [BOTH, NAMED_CALLS, if compiler.is_clang() { CLANG } else { GCC }].concat()
@@ -65,6 +67,9 @@ impl<'a> Instrumented<'a> {
         for line in lines(assembly) {
             match (defined_function(line), callee(line), functions.last()) {
                 (Some(name), ..) => functions.push(name),
+                // The runtime's pointers lead to the scheduler or to a whole kernel, and nearly every
+                // kernel can reach one, as at a barrier or on a division by zero.
+                (_, Some(ANY), Some(caller)) if caller.starts_with(RUNTIME) => {}
                 // GCC moves rare branches to a function of their own, and jumps there.
                 (_, Some(callee), Some(&caller)) => {
                     callers.entry(callee).or_default().push(caller.trim_end_matches(".cold"));
@@ -146,5 +151,35 @@ fn callee(line: &[u8]) -> Option<&str> {
         },
         ("blr", _) => Some(ANY),
         _ => None,
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use gpu_core::CompileOptions;
+    use object::{File, Object, ObjectSymbol};
+
+    use super::*;
+    use crate::image::Target;
+
+    #[test]
+    fn only_kernels_that_can_reach_a_volatile_access_lose_their_plain_loop() {
+        let source = "__noinline__ __device__ int peek(int* at) { return *(volatile int*)at; }
+            __global__ void by_call(int* x) { x[1] = peek(x); }
+            __global__ void by_pointer(int* x, int (*read)(int*)) { x[1] = read(x); }
+            __global__ void plain(int* x, int n) { x[0] /= n; __syncthreads(); atomicAdd(x, 1); }";
+        let options = CompileOptions::new();
+        let image =
+            crate::compile::compile(None, source, Target::Baseline, &options, false).unwrap();
+        let file = File::parse(&*image.bytes).unwrap();
+        let symbols = || file.symbols().map(|it| (it.name().unwrap(), it.address()));
+        let is_marked = |at| symbols().any(|it| it.0.starts_with(LOCKSTEP) && it.1 == at);
+        // A kernel's name is also part of the name of its loop over the threads.
+        let loop_of = |kernel: &str| {
+            let is_loop = |name: &str| name.contains(kernel) && name.ends_with("ContextE");
+            symbols().find(|it| is_loop(it.0)).unwrap().1
+        };
+        let marks = ["by_call", "by_pointer", "plain"].map(|kernel| is_marked(loop_of(kernel)));
+        assert_eq!(marks, [true, true, false]);
     }
 }
