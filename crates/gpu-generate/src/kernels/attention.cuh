@@ -33,12 +33,8 @@ attend(float* attended, float* parts, unsigned* arrivals, const float* queries, 
         }
 #pragma unroll
         for (int k = 0; k < AHEAD; k++) {
-            constexpr int SUMS = IS_CPU && OWN % 8 == 0 ? 8 : 1;
-            float products[SUMS] = {}, score = 0;
-            for (int i = 0; i < OWN; i += SUMS) {
-                for (int j = 0; j < SUMS; j++) products[j] += query[i + j] * keys[k][i + j];
-            }
-            for (int j = 0; j < SUMS; j++) score += products[j];
+            float score = 0;
+            for (int i = 0; i < OWN; i++) score += query[i] * keys[k][i];
             score = reduce_lanes<KEY_LANES>(score, Sum());
             if (start + k * GROUPS + group >= len) score = -INFINITY;
             const float higher = fmaxf(top, score), kept = __expf(top - higher), weight = __expf(score - higher);

@@ -3,7 +3,7 @@
 
 // A weight is used once for each token, so it should not push the KV cache out of L2.
 template <int N> __device__ __forceinline__ Pack<real, N> load_once(const real* from) {
-    if constexpr (!IS_CPU && sizeof(Pack<real, N>) == 16) {
+    if constexpr (sizeof(Pack<real, N>) == 16) {
         const uint4 bits = __ldcs((const uint4*)from);
         Pack<real, N> pack;
         memcpy(&pack, &bits, 16);
@@ -17,11 +17,11 @@ template <int K, bool IS_NORMED>
 __device__ __forceinline__ float2 project(const real* weights, int first_row, int second_row, const float* x,
                                           const real* norm) {
     // A thread loads N elements at a time, and has DEPTH such loads of each row in flight. On a CPU
-    // it keeps N sums, so that the compiler can use vector instructions.
-    constexpr int WANTED = IS_CPU ? 16 : 16 / sizeof(real), N = K % WANTED == 0 ? WANTED : 1;
-    constexpr int DEPTH = IS_CPU ? 1 : 8, SUMS = IS_CPU ? N : 1, STRIDE = LANES * N;
+    // that leaves a plain loop, which the compiler vectorises.
+    constexpr int WANTED = IS_CPU ? 1 : 16 / sizeof(real), N = K % WANTED == 0 ? WANTED : 1;
+    constexpr int DEPTH = IS_CPU ? 1 : 8, STRIDE = LANES * N;
     const real *a = weights + (size_t)first_row * K, *b = weights + (size_t)second_row * K;
-    float of_a[SUMS] = {}, of_b[SUMS] = {}, squares[SUMS] = {};
+    float of_a = 0, of_b = 0, squares = 0;
     let_next_kernel_start();
 #pragma unroll 1
     for (int start = 0; start < K; start += DEPTH * STRIDE) {
@@ -42,16 +42,13 @@ __device__ __forceinline__ float2 project(const real* weights, int first_row, in
 #pragma unroll
             for (int i = 0; i < N; i++) {
                 const float input = IS_NORMED ? inputs[i] * scales[i] : inputs[i];
-                squares[i % SUMS] += inputs[i] * inputs[i];
-                of_a[i % SUMS] += from_a[d][i] * input;
-                of_b[i % SUMS] += from_b[d][i] * input;
+                squares += inputs[i] * inputs[i];
+                of_a += from_a[d][i] * input;
+                of_b += from_b[d][i] * input;
             }
         }
     }
-    const auto total = [](float* sums) {
-        for (int i = 1; i < SUMS; i++) sums[0] += sums[i];
-        return reduce_lanes<LANES>(sums[0], Sum());
-    };
+    const auto total = [](float sum) { return reduce_lanes<LANES>(sum, Sum()); };
     const float scale = IS_NORMED ? rsqrtf(total(squares) / K + EPSILON) : 1;
     return make_float2(total(of_a) * scale, total(of_b) * scale);
 }

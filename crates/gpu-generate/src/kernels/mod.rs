@@ -84,6 +84,8 @@ pub fn compile<T: Float>(device: &Device, config: &Config, split: Split) -> Resu
         .header("decode.cuh", include_str!("decode.cuh"))
         .header("prefill.cuh", include_str!("prefill.cuh"))
         .header("sample.cuh", include_str!("sample.cuh"))
+        // A CPU's compiler vectorises a sum only if it may reorder it.
+        .fast_math(device.info().backend == "host")
         .define("ELEMENT", element)
         .define("EPSILON", format!("{:e}f", config.epsilon));
     let options =
