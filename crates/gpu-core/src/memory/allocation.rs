@@ -91,12 +91,23 @@ impl Allocation {
         list: &Arc<StreamFreeList>,
     ) -> Result<Arc<Self>> {
         if device.cache(Space::Device).is_enabled()
-            && let Some(allocation) = list.take(len.next_multiple_of(ALIGNMENT))
+            && let Some(mut allocation) = list.take(len.next_multiple_of(ALIGNMENT))
         {
+            if !allocation.usage.is_leased_to(timeline.id) {
+                allocation.start_afresh(timeline);
+            }
             allocation.usage.set_len(len);
             return Ok(allocation);
         }
         Self::cached(device, Space::Device, len, Some(timeline), Some(list))
+    }
+
+    /// Forgets the finished work of other streams, so that this one gets the exclusive lease.
+    #[inline(never)]
+    fn start_afresh(self: &mut Arc<Self>, timeline: &Arc<Timeline>) {
+        if let Some(Self { usage, .. }) = Arc::get_mut(self) {
+            *usage = Usage::new(0, usage.work(|it| !it.is_complete()), Some(timeline));
+        }
     }
 
     /// Takes `len` bytes from one of the device's caches, for first use by `timeline` or the host.
@@ -213,8 +224,7 @@ impl Allocation {
         if !StreamFreeList::queues(block.size) {
             return;
         }
-        let others =
-            self.usage.all_work().into_iter().filter(|it| it.timeline.id != list.stream).collect();
+        let others = self.usage.work(|it| it.timeline.id != list.stream);
         if let Err((this, others)) = list.try_hand(block, self, others) {
             this.device.cache(Space::Device).make_room(list, block.size);
             drop(list.try_hand(block, this, others));

@@ -72,7 +72,17 @@ struct Events {
 
 impl Events {
     fn at_or_after(&self, count: u64) -> Option<CountedEvent> {
-        self.list.get(self.list.partition_point(|event| event.count < count)).cloned()
+        self.list.get(self.count_before(count)).cloned()
+    }
+
+    /// How many events have a lower count. It is usually all of them, or all but the last.
+    fn count_before(&self, count: u64) -> usize {
+        let is_before = |index: usize| self.list[index].count < count;
+        match self.list.len() {
+            len @ 1.. if is_before(len - 1) => len,
+            len @ 2.. if is_before(len - 2) => len - 1,
+            _ => self.list.partition_point(|event| event.count < count),
+        }
     }
 }
 
@@ -267,7 +277,7 @@ impl Timeline {
     fn keep(&self, event: CountedEvent) {
         let mut events = self.events.lock();
         if event.count > self.completed() {
-            let index = events.list.partition_point(|known| known.count <= event.count);
+            let index = events.count_before(event.count + 1);
             events.list.insert(index, event);
         }
         if events.list.len() >= events.prune_at {

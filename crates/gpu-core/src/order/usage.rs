@@ -209,10 +209,19 @@ impl Usage {
 
     /// All the work on the memory so far.
     pub(crate) fn all_work(&self) -> Positions {
-        let (mut all, mut shared) = (Positions::default(), self.lock());
+        self.work(|_| true)
+    }
+
+    /// The part of that work which `is_wanted`.
+    pub(crate) fn work(&self, is_wanted: impl Fn(&super::Position) -> bool) -> Positions {
+        let (mut work, mut shared) = (Positions::default(), self.lock());
         self.revoke(&mut shared, Access::Write);
-        shared.history.conflicts(None, Access::Write, |it| all.add(it.position.clone()));
-        all
+        shared.history.conflicts(None, Access::Write, |it| {
+            if is_wanted(it.position) {
+                work.add(it.position.clone());
+            }
+        });
+        work
     }
 
     /// Blocks until the host may access all of the memory. The caller's borrow keeps conflicting
