@@ -21,10 +21,9 @@ impl Output {
         ensure!(fs::canonicalize(input).ok().as_ref() != Some(&target), "it is the input");
         let existing = fs::metadata(&target).ok();
         ensure!(existing.as_ref().is_none_or(fs::Metadata::is_file), "it is not a plain file");
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let partial = builder.tempfile_in(target.parent().unwrap_or(&target))?;
+        // This gives the permissions of any new file, where a temporary file would be private.
+        let folder = target.parent().unwrap_or(&target);
+        let partial = tempfile::Builder::new().make_in(folder, |it| fs::File::create_new(it))?;
         streamexec_command_kit::signals::remove_if_killed(partial.path());
         existing.map_or(Ok(()), |file| partial.as_file().set_permissions(file.permissions()))?;
         Ok(Self { target, partial })
