@@ -60,8 +60,9 @@ fn command(hub: &str) -> (Command, TempDir) {
     (command, folder)
 }
 
-fn downloads(folder: &TempDir) -> usize {
-    fs::read_dir(folder.path().join("models").join(MODEL)).unwrap().count()
+/// The files in the model's folder, which is made only once a reply arrives.
+fn downloads(folder: &TempDir) -> Vec<fs::DirEntry> {
+    fs::read_dir(folder.path().join("models").join(MODEL)).into_iter().flatten().flatten().collect()
 }
 
 /// Runs the command with these variables. It must fail and keep no file. Returns its message.
@@ -69,7 +70,7 @@ fn failure(hub: &Server, variables: &[(&str, &str)]) -> String {
     let (mut command, folder) = command(&hub.address);
     let output = command.envs(variables.iter().copied()).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{output:?}");
-    assert_eq!(downloads(&folder), 0);
+    assert_eq!(downloads(&folder).len(), 0);
     String::from_utf8(output.stderr).unwrap()
 }
 
@@ -110,12 +111,7 @@ fn an_interrupt_leaves_no_partial_download_and_no_partial_output() {
     let (mut client, _) = hub.accept().unwrap();
     client.read_exact(&mut [0; 3]).unwrap();
     client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 612\r\n\r\n{").unwrap();
-    let has_first_byte = |file: fs::DirEntry| file.metadata().unwrap().len() == 1;
-    while !fs::read_dir(folder.path().join("models").join(MODEL))
-        .unwrap()
-        .flatten()
-        .any(has_first_byte)
-    {
+    while !downloads(&folder).iter().any(|file| file.metadata().unwrap().len() == 1) {
         assert_eq!(child.try_wait().unwrap(), None);
         thread::sleep(std::time::Duration::from_millis(10));
     }
@@ -125,5 +121,5 @@ fn an_interrupt_leaves_no_partial_download_and_no_partial_output() {
     // SAFETY: `kill` has no preconditions, and the child is not yet reaped, so the id is its own.
     assert_eq!(unsafe { libc::kill(child.id() as i32, libc::SIGTERM) }, 0);
     assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
-    assert_eq!((downloads(&folder), files()), (0, with_output - 1));
+    assert_eq!((downloads(&folder).len(), files()), (0, with_output - 1));
 }
