@@ -73,6 +73,13 @@ fn independence() {
     }
 }
 
+/// The CPU cannot capture foreign work, so nothing else runs this case without a GPU.
+#[test]
+fn allocation_during_a_foreign_capture() {
+    let cases = gpu_conformance::capture::cases::ALL;
+    run(&[*cases.iter().find(|(name, _)| name.starts_with("allocation_waits")).unwrap()], true);
+}
+
 #[test]
 fn allocator_without_virtual_memory() {
     use gpu_conformance::{allocator, fragmentation, growable};

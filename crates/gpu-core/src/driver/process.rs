@@ -10,12 +10,15 @@ use crate::sync::Mutex;
 /// How many forks lie between the first process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
+/// Set before [`EXITING`], and before any library's exit handler runs.
+static MAIN_THREAD_ENDED: AtomicBool = AtomicBool::new(false);
 /// Background threads that are inside a driver.
 static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
 static IDLE_AT_EXIT: Mutex<Vec<Weak<dyn HasWork>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    static IS_RECLAIMER: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Remembers which process something was made in.
@@ -51,12 +54,55 @@ pub(crate) fn as_callback(body: impl FnOnce()) {
 /// driver that shuts down under a call in progress can crash.
 pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
     IN_BACKGROUND.fetch_add(1, Ordering::SeqCst);
-    let allowed = !EXITING.load(Ordering::SeqCst);
+    let has_ended = if IS_RECLAIMER.get() { &MAIN_THREAD_ENDED } else { &EXITING };
+    let allowed = !has_ended.load(Ordering::SeqCst);
     if allowed {
         body();
     }
     IN_BACKGROUND.fetch_sub(1, Ordering::SeqCst);
     allowed
+}
+
+/// Marks this thread as a reclaimer's, for which exit begins when the main thread ends.
+pub(crate) fn become_reclaimer() {
+    IS_RECLAIMER.set(true);
+}
+
+/// On the main thread, has its end stop the reclaimers.
+///
+/// A release can call any library, such as cuBLASLt. One that was loaded after the driver shuts down
+/// before our exit handler runs. But `exit` destroys its thread's thread-locals before any handler.
+pub(crate) fn watch_main_thread() {
+    #[cfg(target_os = "linux")]
+    {
+        struct Watch;
+
+        impl Drop for Watch {
+            fn drop(&mut self) {
+                // SAFETY: the call takes no arguments, and only returns this thread's id.
+                let thread = unsafe { libc::syscall(libc::SYS_gettid) };
+                if u32::try_from(thread) == Ok(std::process::id()) {
+                    MAIN_THREAD_ENDED.store(true, Ordering::SeqCst);
+                    wait_at_exit(|| false);
+                }
+            }
+        }
+
+        thread_local!(static WATCH: Watch = const { Watch });
+        let _ = WATCH.try_with(|_| ());
+    }
+}
+
+/// Waits until no background thread is in a driver, and nothing else `is_busy`.
+#[cfg(unix)]
+fn wait_at_exit(is_busy: fn() -> bool) {
+    use std::time::{Duration, Instant};
+
+    // A release can be stuck behind a kernel that never ends, which must not stop the exit.
+    let deadline = Instant::now() + Duration::from_secs(2);
+    while (IN_BACKGROUND.load(Ordering::SeqCst) != 0 || is_busy()) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
+    }
 }
 
 /// A device whose queued work the process's exit has to wait for.
@@ -83,8 +129,6 @@ fn has_work_left() -> bool {
 /// it is added again for each backend, once that has started its driver.
 #[cfg(unix)]
 pub(crate) fn install_hooks(backend: &str) {
-    use std::time::{Duration, Instant};
-
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
         IN_BACKGROUND.store(0, Ordering::SeqCst);
@@ -92,14 +136,11 @@ pub(crate) fn install_hooks(backend: &str) {
 
     extern "C" fn at_exit() {
         EXITING.store(true, Ordering::SeqCst);
-        // A release can be stuck behind a kernel that never ends, which must not stop the exit.
-        let deadline = Instant::now() + Duration::from_secs(2);
-        let is_busy = || IN_BACKGROUND.load(Ordering::SeqCst) != 0 || has_work_left();
-        while is_busy() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_micros(200));
-        }
+        MAIN_THREAD_ENDED.store(true, Ordering::SeqCst);
+        wait_at_exit(has_work_left);
     }
 
+    watch_main_thread();
     static WATCHED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
     // Hooking twice is harmless, and waiting for a lock that was held across a fork is not.
     let mut watched = WATCHED.try_lock().ok();

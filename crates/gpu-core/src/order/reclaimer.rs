@@ -100,6 +100,7 @@ impl Reclaimer {
         stalls: Option<(Arc<Context>, usize)>,
         release: Box<dyn FnOnce() + Send>,
     ) {
+        process::watch_main_thread();
         let mut inbox = self.inbox.lock();
         inbox.jobs.push(Job { after, frees, stalls, release });
         if inbox.has_thread {
@@ -158,6 +159,7 @@ impl Reclaimer {
     }
 
     fn work(&self) {
+        process::become_reclaimer();
         let mut pause = FIRST_PAUSE;
         while process::unless_exiting(|| ()) {
             self.sweep(None);
