@@ -53,10 +53,7 @@ fn run(one: Work, other: Work) -> usize {
     // Room for four buffers, so that a new one has to take a block that work is pending on.
     device.set_memory_limit(Some(4 * 512));
     let [a, b] = [(); 2].map(|()| device.stream().unwrap());
-    let mut views = [(); 4].map(|()| a.zeros(2).unwrap().into_view());
-    // Locks are taken in the order of their addresses, and loom needs each run to be the same.
-    views[..2].sort_by_key(|view| std::ptr::from_ref(view.read().span().allocation.usage()));
-    let [x, y, _, _] = { views };
+    let [x, y, _, _] = [(); 4].map(|()| a.zeros(2).unwrap().into_view());
     let world = World { a, b, x, y };
     let copy = world.clone();
     let thread = spawn(move || other(copy).unwrap());

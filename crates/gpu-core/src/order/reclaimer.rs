@@ -6,7 +6,7 @@
 //! Some releases stall the whole device until its kernels end. Those are put off until the device
 //! is idle, or until memory runs short.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
@@ -85,7 +85,7 @@ type Turn = (u64, u64);
 struct Backlog {
     /// Each job waits for one position at a time. They are sorted by stream, count and arrival, so
     /// a sweep asks the driver once for each stream, however many jobs wait for it.
-    waiting: HashMap<u64, BTreeMap<Turn, (Position, Job)>>,
+    waiting: BTreeMap<u64, BTreeMap<Turn, (Position, Job)>>,
     arrivals: u64,
     /// Jobs whose work has ended, and that wait for an idle device.
     deferred: VecDeque<Job>,

@@ -245,7 +245,7 @@ impl Timeline {
     ) -> Result<Events> {
         waits.forget_if_many();
         // A write sorts first in its group, so the first access is the strongest.
-        touches.sort_unstable_by_key(|touch| (std::ptr::from_ref(touch.usage), touch.access));
+        touches.sort_unstable_by_key(|touch| (touch.usage.lock_order(), touch.access));
         let groups = || touches.chunk_by(|a, b| std::ptr::eq(a.usage, b.usage));
         let mut conflicts = SmallVec::<[Conflict<Position>; 4]>::new();
         loop {

@@ -53,6 +53,8 @@ pub(crate) struct Usage {
     /// The key of its read leases, or zero before the first.
     id: atomic::AtomicU64,
     shared: Mutex<Shared>,
+    #[cfg(all(test, loom))]
+    number: u64,
 }
 
 /// What an allocation's own lock protects.
@@ -89,7 +91,22 @@ impl Usage {
                 owner,
                 ..Shared::default()
             }),
+            #[cfg(all(test, loom))]
+            number: {
+                static NEXT: atomic::AtomicU64 = atomic::AtomicU64::new(0);
+                NEXT.fetch_add(1, Relaxed)
+            },
         }
+    }
+
+    /// Its place in the order in which histories are locked. Loom must see the same order in each
+    /// run of a model, which addresses do not give.
+    #[inline]
+    pub(super) fn lock_order(&self) -> impl Ord + use<> {
+        #[cfg(all(test, loom))]
+        return self.number;
+        #[cfg(not(all(test, loom)))]
+        std::ptr::from_ref(self)
     }
 
     /// Changes the length, for an allocation that is reused as it stands, or that grows.
