@@ -10,7 +10,7 @@ use crate::sync::Mutex;
 /// How many forks lie between the first process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
-/// Set before [`EXITING`], and before any library's exit handler runs.
+/// With glibc this is set before any exit handler runs, and otherwise together with [`EXITING`].
 static MAIN_THREAD_ENDED: AtomicBool = AtomicBool::new(false);
 /// Background threads that are inside a driver.
 static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
@@ -68,10 +68,11 @@ pub(crate) fn become_reclaimer() {
     IS_RECLAIMER.set(true);
 }
 
-/// On the main thread, has its end stop the reclaimers.
+/// If this is the main thread, arranges for the reclaimers to stop when it ends.
 ///
-/// A release can call any library, such as cuBLASLt. One that was loaded after the driver shuts down
-/// before our exit handler runs. But `exit` destroys its thread's thread-locals before any handler.
+/// A release can call into a library such as cuBLASLt, so it must not overlap that library's shutdown.
+/// Our exit handler is too late for that: handlers run newest first, and the library may have been
+/// loaded after ours was added. A thread-local's destructor is early enough, since `exit` runs those first.
 pub(crate) fn watch_main_thread() {
     #[cfg(target_os = "linux")]
     {

@@ -23,7 +23,7 @@ struct State {
     device_wide_calls: usize,
 }
 
-/// Lasts as long as the capture of that thread, or with none, as a device-wide call.
+/// A guard for one capture, which holds its thread's id, or for one device-wide call, which holds `None`.
 pub(crate) struct Turn<'a>(&'a Captures, Option<ThreadId>);
 
 impl Captures {

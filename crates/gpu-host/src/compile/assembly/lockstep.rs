@@ -67,8 +67,8 @@ impl<'a> Instrumented<'a> {
         for line in lines(assembly) {
             match (defined_function(line), callee(line), functions.last()) {
                 (Some(name), ..) => functions.push(name),
-                // The runtime's pointers lead to the scheduler or to a whole kernel, and nearly every
-                // kernel can reach one, as at a barrier or on a division by zero.
+                // The runtime's own indirect calls are ignored, since they lead only to the scheduler or
+                // to a whole kernel. Counting them would put nearly every kernel in lockstep.
                 (_, Some(ANY), Some(caller)) if caller.starts_with(RUNTIME) => {}
                 // GCC moves rare branches to a function of their own, and jumps there.
                 (_, Some(callee), Some(&caller)) => {
