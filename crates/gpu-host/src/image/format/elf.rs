@@ -47,9 +47,7 @@ pub(in crate::image) fn pointers(file: &File<'_>) -> HashMap<u64, u64> {
 }
 
 pub(in crate::image) fn prints(file: &File<'_>) -> bool {
-    file.dynamic_symbols().any(|symbol| {
-        symbol.name().is_ok_and(|name| name.contains("printf") || name.starts_with("put"))
-    })
+    file.dynamic_symbols().any(|symbol| symbol.name().is_ok_and(super::is_printing))
 }
 
 pub(in crate::image) fn check_inert(Binary { file, .. }: &Binary<'_>) -> Result<(), Refusal> {

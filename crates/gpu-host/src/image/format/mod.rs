@@ -17,3 +17,8 @@ pub(super) use native::{CONSTANTS, File, MAGIC, check_inert, export, pointers, p
 const HAS_CONSTRUCTOR: &str = "it would run code when loaded: a variable outside a function needs \
     a constant initialiser, and no function can be a constructor";
 const HAS_DESTRUCTOR: &str = "it would run code when unloaded: it has a destructor";
+
+/// Whether a function of that name prints. Compilers turn a simple `printf` into `puts` or `putchar`.
+fn is_printing(name: &str) -> bool {
+    name.contains("printf") || name.starts_with("put")
+}

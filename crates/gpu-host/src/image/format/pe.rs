@@ -53,9 +53,7 @@ pub(in crate::image) fn pointers(_: &File<'_>) -> HashMap<u64, u64> {
 }
 
 pub(in crate::image) fn prints(file: &File<'_>) -> bool {
-    file.symbols().any(|symbol| {
-        symbol.name().is_ok_and(|name| name.contains("printf") || name.starts_with("put"))
-    })
+    file.symbols().any(|symbol| symbol.name().is_ok_and(super::is_printing))
 }
 
 pub(in crate::image) fn check_inert(binary: &Binary<'_>) -> Result<(), Refusal> {
