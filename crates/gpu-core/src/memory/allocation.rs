@@ -140,7 +140,8 @@ impl Allocation {
         }
         let address = context.noted(match allocator.allocate(device, len) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                device.cache(Space::Device).trim(false);
+                device.cache(Space::Device).release_unused();
+                context.reclaimer.wait_for(Frees::DeviceMemory);
                 context.reclaimer.sweep_to_allocate(Frees::DeviceMemory);
                 allocator.allocate(device, len)
             }
