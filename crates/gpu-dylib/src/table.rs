@@ -2,6 +2,7 @@
 //! expansion calls.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -238,11 +239,27 @@ fn name(symbol: &'static CStr) -> &'static str {
 
 /// An optional routine, which is looked up at most once.
 #[derive(Debug)]
-pub struct Lazy<F>(OnceLock<Option<F>>);
+pub struct Lazy<F>(Untyped, PhantomData<OnceLock<Option<F>>>);
 
 impl<F> Default for Lazy<F> {
     fn default() -> Self {
-        Self(OnceLock::new())
+        Self(Untyped::default(), PhantomData)
+    }
+}
+
+type AnyRoutine = Option<unsafe extern "C" fn()>;
+
+/// The part of a [`Lazy`] that is compiled once, and not for each routine's type.
+#[derive(Debug, Default)]
+struct Untyped(OnceLock<AnyRoutine>);
+
+impl Untyped {
+    #[inline]
+    fn get(&self, from: &Symbols, symbol: &CStr) -> AnyRoutine {
+        *self.0.get_or_init(|| {
+            // SAFETY: a null address becomes `None`, and nothing calls a routine as this type.
+            unsafe { std::mem::transmute::<*const c_void, AnyRoutine>(from.address(symbol)) }
+        })
     }
 }
 
@@ -254,11 +271,10 @@ impl<F: Copy> Lazy<F> {
     #[inline]
     pub unsafe fn get(&self, from: &Symbols, symbol: &'static CStr) -> Result<F, MissingRoutine> {
         const { assert!(size_of::<F>() == size_of::<*const c_void>()) };
-        let routine = self.0.get_or_init(|| {
-            let address = from.address(symbol);
-            // SAFETY: the address is not null, and the caller guarantees that `F` is its type.
-            (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
-        });
-        routine.ok_or_else(|| MissingRoutine { symbol: name(symbol) })
+        match self.0.get(from, symbol) {
+            // SAFETY: the caller guarantees that `F` is the routine's type.
+            Some(routine) => Ok(unsafe { std::mem::transmute_copy(&routine) }),
+            None => Err(MissingRoutine { symbol: name(symbol) }),
+        }
     }
 }

@@ -35,8 +35,9 @@ impl Reservation {
         // SAFETY: the caller has checked the length, and `call` checks the rest.
         let start = context.call(|raw| unsafe { virtual_memory(raw)?.reserve_addresses(len) })?.0;
         let (context, bytes) = (Arc::clone(context), start..start + len as u64);
-        let gaps = Mutex::new(BTreeMap::from([(bytes.start, bytes.end)]));
-        Ok(Arc::new(Self { context, bytes, gaps }))
+        let reservation = Self { context, bytes: bytes.clone(), gaps: Mutex::default() };
+        reservation.open_gap(bytes);
+        Ok(Arc::new(reservation))
     }
 
     /// The ranges in which nothing is mapped. Only the caller can make them shorter.

@@ -1,6 +1,6 @@
 //! A listing of where a cache's memory has gone.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use super::free_ranges::{FreeRanges, HOST};
@@ -19,14 +19,21 @@ use super::{Cache, MemoryStats};
 pub struct MemorySnapshot {
     stats: MemoryStats,
     /// By address.
-    ranges: BTreeMap<u64, Range>,
+    ranges: Vec<Range>,
 }
 
 #[derive(Clone, Debug)]
 struct Range {
+    start: u64,
     kind: &'static str,
     size: usize,
     blocks: Vec<Block>,
+}
+
+impl Range {
+    fn end(&self) -> u64 {
+        self.start + self.size as u64
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -42,18 +49,18 @@ impl Cache {
     pub(crate) fn snapshot(&self) -> MemorySnapshot {
         let stats = self.stats();
         let (backing, pool) = (self.backing.lock(), self.pool.lock());
-        let range = |kind, size| Range { kind, size, blocks: Vec::new() };
-        let segments =
-            backing.segments.iter().map(|(&start, it)| (start, range("segment", it.len)));
-        let mut ranges: BTreeMap<_, _> = segments.collect();
-        let mut run = 0..0;
+        let range = |start, kind, size| Range { start, kind, size, blocks: Vec::new() };
+        let mut ranges: Vec<Range> = Vec::new();
         for mapping in backing.arenas.iter().flat_map(|arenas| arenas.mappings.values()) {
-            run = if run.end == mapping.start {
-                run.start..mapping.bytes().end
-            } else {
-                mapping.bytes()
-            };
-            ranges.insert(run.start, range("mapped", (run.end - run.start) as usize));
+            let size = (mapping.bytes().end - mapping.start) as usize;
+            match ranges.last_mut().filter(|last| last.end() == mapping.start) {
+                Some(last) => last.size += size,
+                None => ranges.push(range(mapping.start, "mapped", size)),
+            }
+        }
+        for (&start, segment) in &backing.segments {
+            let index = ranges.partition_point(|range| range.start < start);
+            ranges.insert(index, range(start, "segment", segment.len));
         }
         let growing = backing.growing.iter().filter_map(std::sync::Weak::upgrade);
         let growing: HashSet<u64> = growing.map(|range| range.address().0).collect();
@@ -72,11 +79,12 @@ impl Cache {
         let mut blocks: Vec<_> = lent.chain(free).collect();
         blocks.sort_unstable_by_key(|block| block.address);
         for block in blocks {
-            let last = ranges.range(..=block.address).next_back();
-            let within = last.filter(|(start, range)| block.address - **start < range.size as u64);
-            let start = within.map_or(block.address, |(&start, _)| start);
-            let kind = if growing.contains(&start) { "growable" } else { "uncached" };
-            ranges.entry(start).or_insert_with(|| range(kind, block.size)).blocks.push(block);
+            let index = ranges.partition_point(|range| range.end() <= block.address);
+            if ranges.get(index).is_none_or(|range| range.start > block.address) {
+                let kind = if growing.contains(&block.address) { "growable" } else { "uncached" };
+                ranges.insert(index, range(block.address, kind, block.size));
+            }
+            ranges[index].blocks.push(block);
         }
         MemorySnapshot { stats, ranges }
     }
@@ -88,7 +96,7 @@ impl fmt::Display for MemorySnapshot {
         let comma = |index| if index == 0 { "" } else { "," };
         write!(f, r#"{{"in_use": {in_use}, "peak_in_use": {peak_in_use}, "reserved": {reserved}"#)?;
         write!(f, r#", "ranges": ["#)?;
-        for (index, (start, Range { kind, size, blocks })) in self.ranges.iter().enumerate() {
+        for (index, Range { start, kind, size, blocks }) in self.ranges.iter().enumerate() {
             writeln!(f, "{}", comma(index))?;
             write!(
                 f,

@@ -1,6 +1,6 @@
 //! Describes steps in Graphviz's language.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::operation::{Node, Step};
@@ -38,7 +38,10 @@ fn conflicts(first: &[Use], second: &[Use], names: SlotNames<'_>) -> Vec<String>
         })
     };
     let lines = first.iter().flat_map(|a| second.iter().filter_map(move |b| describe(a, b)));
-    lines.collect::<BTreeSet<_>>().into_iter().collect()
+    let mut lines: Vec<_> = lines.collect();
+    lines.sort();
+    lines.dedup();
+    lines
 }
 
 /// The graph's own edges are solid. A dashed one leads from the last writer of some memory to a
@@ -49,7 +52,7 @@ pub(super) fn describe(nodes: &[Node], names: SlotNames<'_>) -> String {
 
 fn statements(nodes: &[Node], prefix: &str, names: SlotNames<'_>) -> String {
     let all: Vec<_> = nodes.iter().map(|node| uses(&node.step)).collect();
-    let (mut text, mut writers) = (String::new(), BTreeMap::<_, RangeMap<Option<usize>>>::new());
+    let (mut text, mut writers) = (String::new(), HashMap::<_, RangeMap<Option<usize>>>::new());
     for (index, Node { step, after }) in nodes.iter().enumerate() {
         let id = format!("{prefix}_{index}");
         text += &format!("{id} [label={:?}]\n", step.name());
@@ -57,13 +60,15 @@ fn statements(nodes: &[Node], prefix: &str, names: SlotNames<'_>) -> String {
             let body = statements(&repeat.body, &id, names);
             text += &format!("subgraph cluster_{id} {{\n{body}}}\n{id} -> {id}_0 [style=dotted]\n");
         }
-        let mut earlier = BTreeSet::from_iter(after.iter().copied());
+        let mut earlier = after.to_vec();
         for Use { slot, bytes, .. } in &all[index] {
             earlier.extend(writers.entry(*slot).or_default().overlapping(bytes.clone()).flatten());
         }
         for Use { slot, bytes, .. } in all[index].iter().filter(|it| it.is_written) {
             writers.entry(*slot).or_default().replace(bytes.clone(), Some(index), |_, _| ());
         }
+        earlier.sort_unstable();
+        earlier.dedup();
         for other in earlier {
             let label = conflicts(&all[other], &all[index], names).join("\n");
             let style = if after.contains(&other) { "" } else { ", style=dashed" };

@@ -4,7 +4,6 @@
 //! all chunks and all parts that still have a buffer, so replays never overlap with each other, or
 //! with other work on such a buffer.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -24,8 +23,20 @@ pub(crate) struct SharedTemporaries {
 
 struct Chunk {
     memory: GrowableBuffer<u8>,
-    /// The length and the allocation of each part, by its offset.
-    parts: BTreeMap<usize, (usize, Arc<Allocation>)>,
+    /// By offset.
+    parts: Vec<Part>,
+}
+
+struct Part {
+    offset: usize,
+    len: usize,
+    allocation: Arc<Allocation>,
+}
+
+impl Part {
+    fn span(&self) -> Span<'_> {
+        Span { allocation: &self.allocation, offset: 0, len: self.len }
+    }
 }
 
 impl Chunk {
@@ -35,14 +46,13 @@ impl Chunk {
 
     /// Frees the parts whose buffers are gone. The chunk takes over the work that is pending on them.
     fn reclaim(&mut self, timeline: &Arc<Timeline>) -> Result<()> {
-        let is_gone =
-            |(_, (_, part)): &(&usize, &(usize, Arc<Allocation>))| Arc::strong_count(part) == 1;
-        let gone: Vec<_> = self.parts.iter().filter(is_gone).map(|(&offset, _)| offset).collect();
-        for offset in gone {
-            let (len, allocation) = &self.parts[&offset];
-            let spans = [self.span(), Span { allocation, offset: 0, len: *len }];
-            timeline.submit(spans.map(|it| it.touch(Access::Write)).into_iter(), |_, _| Ok(()))?;
-            self.parts.remove(&offset);
+        for index in (0..self.parts.len()).rev() {
+            if Arc::strong_count(&self.parts[index].allocation) == 1 {
+                let touches =
+                    [self.span(), self.parts[index].span()].map(|it| it.touch(Access::Write));
+                timeline.submit(touches.into_iter(), |_, _| Ok(()))?;
+                self.parts.remove(index);
+            }
         }
         Ok(())
     }
@@ -50,11 +60,11 @@ impl Chunk {
     /// The lowest offset at which `len` bytes are free.
     fn first_fit(&self, len: usize) -> Option<usize> {
         let mut start = 0;
-        for (&offset, (size, _)) in &self.parts {
-            if offset - start >= len {
+        for part in &self.parts {
+            if part.offset - start >= len {
                 break;
             }
-            start = (offset + size).next_multiple_of(ALIGNMENT);
+            start = (part.offset + part.len).next_multiple_of(ALIGNMENT);
         }
         (self.memory.capacity().saturating_sub(start) >= len).then_some(start)
     }
@@ -85,7 +95,7 @@ impl SharedTemporaries {
                 let is_mapped = self.device.cache(Space::Device).maps_pages();
                 let room = if is_mapped { self.device.info().total_memory as usize } else { 0 };
                 let memory = self.device.growable(len.max(room))?;
-                chunks.push(Chunk { memory, parts: BTreeMap::new() });
+                chunks.push(Chunk { memory, parts: Vec::new() });
                 (chunks.len() - 1, 0)
             }
         };
@@ -95,7 +105,8 @@ impl SharedTemporaries {
         let (address, pending) = (whole.address.offset(offset), whole.usage().all_work());
         let origin = Origin::Temporary { pool: self.id, _chunk: Arc::clone(whole) };
         let part = Allocation::inheriting(&self.device, address, len, origin, pending);
-        chunk.parts.insert(offset, (len, Arc::clone(&part)));
+        let index = chunk.parts.partition_point(|other| other.offset < offset);
+        chunk.parts.insert(index, Part { offset, len, allocation: Arc::clone(&part) });
         Ok(part)
     }
 
@@ -104,11 +115,7 @@ impl SharedTemporaries {
         let (chunks, mut spans) = (self.chunks.lock(), Vec::new());
         for chunk in chunks.iter() {
             spans.push(chunk.span());
-            spans.extend(chunk.parts.values().map(|(len, it)| Span {
-                allocation: it,
-                offset: 0,
-                len: *len,
-            }));
+            spans.extend(chunk.parts.iter().map(Part::span));
         }
         call(spans)
     }

@@ -124,19 +124,16 @@ impl Context {
         let mut current = null_mut();
         // SAFETY: it writes one handle.
         let code = unsafe { (table.cuCtxGetCurrent)(&mut current) };
-        if code == SUCCESS && current == self.handle {
-            return call(table);
+        let is_current = code == SUCCESS && current == self.handle;
+        match if is_current { Ok(None) } else { self.bind(code, current) } {
+            Ok(_pushed) => call(table),
+            Err(code) => code,
         }
-        self.bind_and_run(code, current, call)
     }
 
+    /// Makes this context current, given what `cuCtxGetCurrent` has answered.
     #[inline(never)]
-    fn bind_and_run(
-        &self,
-        code: CUresult,
-        current: CUcontext,
-        call: impl FnOnce(&sys::Driver) -> CUresult,
-    ) -> CUresult {
+    fn bind(&self, code: CUresult, current: CUcontext) -> Result<Option<Pushed<'_>>, CUresult> {
         let table = &self.driver.table;
         // On a thread with no context, the CUDA runtime would bind device 0's primary context, so
         // that one can stay bound. Any other would change the runtime's current device, and is popped.
@@ -147,16 +144,7 @@ impl Context {
         // SAFETY: `self` holds a reference to the context.
         let code =
             unsafe { if bind(self.handle) == SUCCESS { SUCCESS } else { bind(self.handle) } };
-        if code != SUCCESS {
-            return code;
-        }
-        let code = call(table);
-        if !stays_bound {
-            // Its failure is not reported: the caller must learn whether the call took effect.
-            // SAFETY: it pops what was pushed above, and writes one handle.
-            unsafe { (table.cuCtxPopCurrent_v2)(&mut null_mut()) };
-        }
-        code
+        if code == SUCCESS { Ok((!stays_bound).then(|| Pushed(table))) } else { Err(code) }
     }
 
     #[inline]
@@ -178,6 +166,17 @@ impl Context {
     #[cold]
     pub fn on_device(&self, error: Error) -> Error {
         error.on_device(format_args!("{NAME}:{}", self.ordinal))
+    }
+}
+
+/// A context on this thread's stack, which is popped when this is dropped.
+struct Pushed<'a>(&'a sys::Driver);
+
+impl Drop for Pushed<'_> {
+    fn drop(&mut self) {
+        // Its failure is not reported: the caller must learn whether its own call took effect.
+        // SAFETY: it pops what `bind` has pushed, and writes one handle.
+        unsafe { (self.0.cuCtxPopCurrent_v2)(&mut null_mut()) };
     }
 }
 
