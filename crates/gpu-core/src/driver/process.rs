@@ -10,8 +10,8 @@ use crate::sync::Mutex;
 /// How many forks lie between the first process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
-/// With glibc this is set before any exit handler runs, and otherwise together with [`EXITING`].
-static MAIN_THREAD_ENDED: AtomicBool = AtomicBool::new(false);
+/// With glibc the first exit handler sets this, and otherwise it is set together with [`EXITING`].
+static EXIT_HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 /// Background threads that are inside a driver.
 static IN_BACKGROUND: AtomicU32 = AtomicU32::new(0);
 static IDLE_AT_EXIT: Mutex<Vec<Weak<dyn HasWork>>> = Mutex::new(Vec::new());
@@ -54,7 +54,7 @@ pub(crate) fn as_callback(body: impl FnOnce()) {
 /// driver that shuts down under a call in progress can crash.
 pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
     IN_BACKGROUND.fetch_add(1, Ordering::SeqCst);
-    let has_ended = if IS_RECLAIMER.get() { &MAIN_THREAD_ENDED } else { &EXITING };
+    let has_ended = if IS_RECLAIMER.get() { &EXIT_HAS_BEGUN } else { &EXITING };
     let allowed = !has_ended.load(Ordering::SeqCst);
     if allowed {
         body();
@@ -63,34 +63,68 @@ pub(crate) fn unless_exiting(body: impl FnOnce()) -> bool {
     allowed
 }
 
-/// Marks this thread as a reclaimer's, for which exit begins when the main thread ends.
+/// Marks this thread as a reclaimer's, which stops before other background threads do.
 pub(crate) fn become_reclaimer() {
     IS_RECLAIMER.set(true);
 }
 
-/// If this is the main thread, arranges for the reclaimers to stop when it ends.
+/// Arranges for the reclaimers to stop first, if this thread is the one that calls `exit`.
+pub(crate) fn watch_this_thread() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    first_handler::watch_this_thread();
+}
+
+/// An exit handler that stops the reclaimers before any library shuts down.
 ///
-/// A release can call into a library such as cuBLASLt, so it must not overlap that library's shutdown.
-/// Our exit handler is too late for that: handlers run newest first, and the library may have been
-/// loaded after ours was added. A thread-local's destructor is early enough, since `exit` runs those first.
-pub(crate) fn watch_main_thread() {
-    #[cfg(target_os = "linux")]
-    {
-        struct Watch;
+/// A release can call into a library such as cuBLASLt. Handlers run newest first, and a library adds
+/// its own at any time. But `exit` runs its thread's thread-local destructors before them all, so one
+/// of those adds ours. It cannot tell `exit` from a thread's ordinary end, and so replaces the last one.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod first_handler {
+    use std::cell::Cell;
+    use std::ffi::{c_int, c_void};
+    use std::sync::atomic::Ordering;
 
-        impl Drop for Watch {
-            fn drop(&mut self) {
-                // SAFETY: the call takes no arguments, and only returns this thread's id.
-                let thread = unsafe { libc::syscall(libc::SYS_gettid) };
-                if u32::try_from(thread) == Ok(std::process::id()) {
-                    MAIN_THREAD_ENDED.store(true, Ordering::SeqCst);
-                    wait_at_exit(|| false);
-                }
-            }
+    unsafe extern "C" {
+        fn __cxa_atexit(run: extern "C" fn(*mut c_void), on: *mut c_void, owner: &u8) -> c_int;
+        /// Runs and removes the handlers of one owner.
+        fn __cxa_finalize(owner: &u8);
+    }
+
+    /// Its address tells our handler from all others.
+    static OWNER: u8 = 0;
+
+    thread_local! {
+        static WATCH: Watch = const { Watch };
+        static IS_REMOVING: Cell<bool> = const { Cell::new(false) };
+    }
+
+    struct Watch;
+
+    impl Drop for Watch {
+        fn drop(&mut self) {
+            remove();
+            // SAFETY: the handler ignores its argument, and `at_exit` removes it before this library is unloaded.
+            unsafe { __cxa_atexit(stop_reclaimers, std::ptr::null_mut(), &OWNER) };
         }
+    }
 
-        thread_local!(static WATCH: Watch = const { Watch });
+    extern "C" fn stop_reclaimers(_: *mut c_void) {
+        if !IS_REMOVING.get() {
+            super::EXIT_HAS_BEGUN.store(true, Ordering::SeqCst);
+            super::wait_at_exit(|| false);
+        }
+    }
+
+    pub(super) fn watch_this_thread() {
         let _ = WATCH.try_with(|_| ());
+    }
+
+    pub(super) fn remove() {
+        IS_REMOVING.set(true);
+        // SAFETY: the only handler with this owner is ours, which now does nothing.
+        unsafe { __cxa_finalize(&OWNER) };
+        IS_REMOVING.set(false);
     }
 }
 
@@ -137,11 +171,13 @@ pub(crate) fn install_hooks(backend: &str) {
 
     extern "C" fn at_exit() {
         EXITING.store(true, Ordering::SeqCst);
-        MAIN_THREAD_ENDED.store(true, Ordering::SeqCst);
+        EXIT_HAS_BEGUN.store(true, Ordering::SeqCst);
         wait_at_exit(has_work_left);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        first_handler::remove();
     }
 
-    watch_main_thread();
+    watch_this_thread();
     static WATCHED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
     // Hooking twice is harmless, and waiting for a lock that was held across a fork is not.
     let mut watched = WATCHED.try_lock().ok();

@@ -100,7 +100,7 @@ impl Reclaimer {
         stalls: Option<(Arc<Context>, usize)>,
         release: Box<dyn FnOnce() + Send>,
     ) {
-        process::watch_main_thread();
+        process::watch_this_thread();
         let mut inbox = self.inbox.lock();
         inbox.jobs.push(Job { after, frees, stalls, release });
         if inbox.has_thread {
