@@ -76,9 +76,12 @@ pub(crate) fn watch_this_thread() {
 
 /// An exit handler that stops the reclaimers before any library shuts down.
 ///
-/// A release can call into a library such as cuBLASLt. Handlers run newest first, and a library adds
-/// its own at any time. But `exit` runs its thread's thread-local destructors before them all, so one
-/// of those adds ours. It cannot tell `exit` from a thread's ordinary end, and so replaces the last one.
+/// A release can call into a library such as cuBLASLt, so it must not overlap that library's exit
+/// handlers. Handlers run newest first, and a library can add one at any time, so ours has to be added
+/// at the last moment. A thread-local's destructor does that, since `exit` runs those before any handler.
+///
+/// The destructor also runs when a thread merely ends. It therefore removes the handler that an earlier
+/// thread added, or the list of handlers would grow with every thread.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod first_handler {
     use std::cell::Cell;
@@ -122,7 +125,7 @@ mod first_handler {
 
     pub(super) fn remove() {
         IS_REMOVING.set(true);
-        // SAFETY: the only handler with this owner is ours, which now does nothing.
+        // SAFETY: only `stop_reclaimers` is added with this owner, and on this thread it now does nothing.
         unsafe { __cxa_finalize(&OWNER) };
         IS_REMOVING.set(false);
     }
